@@ -1,0 +1,1 @@
+"""A reconciled warehouse of New York's taxi and for-hire trips."""

@@ -1,0 +1,1 @@
+"""The dbt project, importable so that it ships in the wheel."""

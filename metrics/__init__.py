@@ -1,0 +1,1 @@
+"""Holds metrics.yml, importable as cityflow_metrics so that it ships in the wheel."""
