@@ -1,0 +1,1 @@
+"""Seeded Parquet files shaped like the TLC's, each recording what was planted in it."""

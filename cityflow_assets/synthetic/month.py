@@ -1,0 +1,100 @@
+"""One service's month, generated a row group at a time."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.synthetic import truth
+from cityflow_assets.synthetic.city import City, load_city
+from cityflow_assets.synthetic.clock import HOUR, at, clock_change
+from cityflow_assets.synthetic.defects import plant
+from cityflow_assets.synthetic.demand import hourly_rate
+from cityflow_assets.synthetic.for_hire import PLACEHOLDER_DROPOFF, fhv_rows, fhvhv_rows
+from cityflow_assets.synthetic.layouts import to_table
+from cityflow_assets.synthetic.rides import draw_rides
+from cityflow_assets.synthetic.taxi import taxi_rows
+
+ROW_GROUP = 1 << 20
+# An hour is never split, so a larger scale would outgrow a row group and the memory for it.
+MAX_SCALE = 20
+# From this size a month has every defect. In a smaller one they would swamp the trips.
+_EVERY_DEFECT_FROM = 1000
+
+_RECORDS = {"yellow": taxi_rows, "green": taxi_rows, "fhv": fhv_rows, "fhvhv": fhvhv_rows}
+
+Group = tuple[pa.Table, Counter[str]]
+
+
+def generate_month(
+    service: str, month: str, folder: Path, zones: Path, scale: float = 1.0, seed: int = 0
+) -> Path:
+    """Write the month into `folder`, whole or not at all. `zones` holds the two zone files."""
+    truth.require_month(service, month)
+    if not 0 < scale <= MAX_SCALE:
+        raise CityflowError(f"The scale must be above 0 and at most {MAX_SCALE}, not {scale}.")
+    if seed < 0:
+        raise CityflowError(f"The seed must be 0 or more, not {seed}.")
+    groups = _groups(service, month, load_city(service, zones), scale, seed)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{service}_tripdata_{month}.parquet"
+    partial = folder / f".{path.name}.{os.getpid()}.{threading.get_ident()}.partial"
+    try:
+        table, counts = next(groups)
+        with (
+            pq.ParquetWriter(partial, table.schema, compression="zstd") as writer,
+            ThreadPoolExecutor(1) as ahead,
+        ):
+            while True:
+                following = ahead.submit(next, groups, None)
+                writer.write_table(table, row_group_size=max(len(table), 1))
+                if (group := following.result()) is None:
+                    break
+                table = group[0]
+                counts += group[1]
+            record = _truth(service, month, scale, seed, counts)
+            writer.add_key_value_metadata({truth.MARKER: record.to_json()})
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return path
+
+
+def _groups(service: str, month: str, city: City, scale: float, seed: int) -> Iterator[Group]:
+    rng = np.random.default_rng([seed, list(truth.FIRST_MONTHS).index(service), at(month)])
+    trips = rng.poisson(hourly_rate(service, month, seed) * scale)
+    hours = at(month) + HOUR * np.arange(len(trips))
+    breaks = np.flatnonzero(np.diff((trips.cumsum() - trips) // ROW_GROUP)) + 1
+    for start, end in pairwise([0, *breaks, len(trips)]):
+        rides = draw_rides(rng, city, hours[start:end], trips[start:end], clock_change(month))
+        rows = _RECORDS[service](rng, rides, service)
+        across = rides.across_change & (rows["dropoff"] != PLACEHOLDER_DROPOFF)
+        at_least = int(start == 0 and len(rides) >= _EVERY_DEFECT_FROM)
+        rows, counts = plant(rng, rows, rides.plain, service, month, at_least)
+        counts.update(rows=len(rows["pickup"]), clock_change=int(across.sum()))
+        yield to_table(rows, service, month), counts
+
+
+def _truth(service: str, month: str, scale: float, seed: int, counts: Counter[str]) -> truth.Truth:
+    step = truth.STEP_CHANGE
+    return truth.Truth(
+        version=truth.GENERATOR_VERSION,
+        service=service,
+        month=month,
+        seed=seed,
+        scale=float(scale),
+        rows=counts["rows"],
+        quarantined={rule: counts[rule] for rule in truth.QUARANTINE_RULES},
+        flags={flag: counts[flag] for flag in truth.FLAGS},
+        clock_change_trips=counts["clock_change"],
+        step_change=step if service == step.service else None,
+    )
