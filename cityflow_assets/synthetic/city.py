@@ -25,7 +25,7 @@ _DISTRICTS = (
 
 @dataclass(frozen=True)
 class _Market:
-    """Percent of pickups by district, each district's pull as a destination, and trip range."""
+    """`pickups` and `pull`, as a destination, are by district. A hot zone multiplies the usual."""
 
     pickups: tuple[float, ...]
     pull: tuple[float, ...]
@@ -38,19 +38,19 @@ _MARKETS = {
         (86, 2.5, 1.5, 1.3, 0.3, 0.01, 8, 0.01, 0.4, 0.05),
         (60, 8, 12, 12, 3, 0.1, 5, 0.6, 0.3, 0.9),
         3.5,
-        {132: 1.5, 161: 2, 236: 2.5, 237: 2.5},
+        {132: 1.5, 161: 2.8, 162: 2.2, 186: 2.4, 236: 3.6, 237: 3.2},
     ),
     "green": _Market(
         (5, 54, 14, 25, 1.6, 0.02, 0.1, 0, 0.2, 0.08),
         (25, 20, 20, 26, 6, 0.1, 3, 0.1, 0.6, 0.8),
         2.2,
-        {43: 40, 65: 12, 74: 9, 75: 6, 82: 9, 95: 14, 97: 12, 166: 2},
+        {43: 150, 65: 14, 74: 13, 75: 8, 82: 16, 95: 24, 97: 14, 166: 3},
     ),
     "fhvhv": _Market(
         (32, 7, 26, 17, 12.5, 1.5, 4, 0, 0, 0.01),
         (20, 6, 25, 22, 12, 3, 3, 0.5, 0, 3),
         3.2,
-        {37: 2, 61: 3, 79: 2},
+        {37: 2.5, 61: 4, 79: 1.8, 161: 1.8},
     ),
     "fhv": _Market(
         (12, 8, 26, 26, 16, 7, 2, 0.3, 0, 3),
@@ -59,7 +59,7 @@ _MARKETS = {
         {},
     ),
 }
-_NIGHTLIFE = [37, 48, 79, 80, 114, 148, 158, 249, 255, 256]
+_NIGHTLIFE = (37, 48, 79, 80, 114, 148, 158, 249, 255, 256)
 _PARKS_AND_ISLANDS = [2, 8, 12, 30, 59, 99, 103, 104, 105, 110, 111, 120, 128, 184, 194, 199, 253]
 _MIDTOWN = 161
 _MILES_PER_DEGREE = np.array([52.4, 69.0])
@@ -115,11 +115,13 @@ def _city(service: str, folder: Path, stamp: object) -> City:
     miles = 0.15 + 1.3 * np.maximum(apart, 0.3)
 
     # The city is the same under every seed: only the trips differ.
-    size = np.random.default_rng(0).lognormal(0, 0.45, SIDE) / (1 + apart[_MIDTOWN] / 4)
+    usual = 1 / (1 + apart[_MIDTOWN] / 4)
+    size = usual * np.random.default_rng(0).lognormal(0, 0.45, SIDE)
     size[_PARKS_AND_ISLANDS] *= 0.02
-    size[[facts.JFK, facts.LAGUARDIA]] = 1
-    busy = size.copy()
-    busy[list(market.hot_zones)] *= list(market.hot_zones.values())
+    airports = [facts.JFK, facts.LAGUARDIA]
+    usual[airports] = size[airports] = 1
+    busy, hot = size.copy(), list(market.hot_zones)
+    busy[hot] = usual[hot] * list(market.hot_zones.values())
 
     def spread(shares: tuple[float, ...], within: Array) -> Array:
         weights = np.zeros(SIDE)
@@ -138,14 +140,14 @@ def _city(service: str, folder: Path, stamp: object) -> City:
 
     downtown = among(facts.CONGESTION_ZONES)
     morning = np.outer(np.where(downtown, 0.75, 1), np.where(downtown, 1.6, 1))
-    night = np.where(among(tuple(_NIGHTLIFE)), 3, 1)[:, None]
+    night = np.where(among(_NIGHTLIFE), 3, 1)[:, None]
     routes = [
         quantiles(np.arange(SIDE**2), (flows * tilt).ravel(), DRAWS) for tilt in (1, morning, night)
     ]
 
     core = districts == "core"
     pace = np.where(core, 0.88, 1.12)
-    bridged = far | np.isin(districts, ["Staten Island"])
+    bridged = far | (districts == "Staten Island")
     tolled = np.outer(bridged, core) | np.outer(core, bridged)
     return City(
         routes=np.concatenate(routes),

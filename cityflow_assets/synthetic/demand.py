@@ -95,4 +95,4 @@ def _day_effects(service: str, days: Array, seed: int) -> Array:
     index = (days - _ORIGIN) // DAY
     rng = np.random.default_rng([seed, list(FIRST_MONTHS).index(service)])
     shocks = rng.standard_normal(index[-1] + 1) * DAY_SD * np.sqrt(1 - DAY_AUTOCORRELATION**2)
-    return np.convolve(shocks, DAY_AUTOCORRELATION ** np.arange(40))[index]
+    return np.convolve(shocks, DAY_AUTOCORRELATION ** np.arange(40)).take(index)

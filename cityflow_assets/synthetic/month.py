@@ -50,10 +50,7 @@ def generate_month(
     partial = folder / f".{path.name}.{os.getpid()}.{threading.get_ident()}.partial"
     try:
         table, counts = next(groups)
-        with (
-            pq.ParquetWriter(partial, table.schema, compression="zstd") as writer,
-            ThreadPoolExecutor(1) as ahead,
-        ):
+        with _writer(partial, table.schema) as writer, ThreadPoolExecutor(1) as ahead:
             while True:
                 following = ahead.submit(next, groups, None)
                 writer.write_table(table, row_group_size=max(len(table), 1))
@@ -67,6 +64,15 @@ def generate_month(
     finally:
         partial.unlink(missing_ok=True)
     return path
+
+
+def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    # Not Polars' writer: it stores doubles without the dictionaries that the TLC's files have.
+    # Bounds on text columns would add a sixth to the writing, and every row group has the same.
+    bounded = [field.name for field in schema if field.type not in (pa.string(), pa.large_string())]
+    return pq.ParquetWriter(
+        path, schema, compression="zstd", data_page_version="1.0", write_statistics=bounded
+    )
 
 
 def _groups(service: str, month: str, city: City, scale: float, seed: int) -> Iterator[Group]:
