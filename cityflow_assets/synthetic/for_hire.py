@@ -25,9 +25,9 @@ REQUEST_SOURCES = (*LICENCES, "EH0004")
 YES_NO = ("N", "Y", " ")
 
 # Each company's base in the order of `LICENCES`, then Uber's and Lyft's since 2021, then others.
-_APP_BASES = ("B02764", "B02510", "B02800", "B02914", "B03404", "B03406")
-BASES = _APP_BASES + tuple(f"B{number:05}" for number in range(1, 2400, 4))
-_SMALL_BASES = {code: 1 / (code + 5) for code in range(len(_APP_BASES), len(BASES))}
+APP_BASES = ("B02764", "B02510", "B02800", "B02914", "B03404", "B03406")
+BASES = APP_BASES + tuple(f"B{number:05}" for number in range(1, 2400, 4))
+_SMALL_BASES = {code: 1 / (code + 5) for code in range(len(APP_BASES), len(BASES))}
 
 PLACEHOLDER_DROPOFF = at("1989-01-01")
 FHV_DROPOFFS_FROM = "2017-06"

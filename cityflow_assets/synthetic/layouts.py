@@ -36,6 +36,7 @@ _USD = Kind(pa.float64(), pa.float64(), 100)
 _MILES = Kind(pa.float64(), pa.float64(), MILE)
 _FLAG = _text(for_hire.YES_NO)
 _BASE = _text(for_hire.BASES)
+_APP_BASE = _text(for_hire.APP_BASES)
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,8 @@ _LAYOUTS = {
     ),
     "fhvhv": (
         Column("hvfhs_license_num", "licence", _text(for_hire.LICENCES)),
-        Column("dispatching_base_num", "base", _BASE),
-        Column("originating_base_num", "other_base", _BASE),
+        Column("dispatching_base_num", "base", _APP_BASE),
+        Column("originating_base_num", "other_base", _APP_BASE),
         Column("request_datetime", "request", _TIME),
         Column("on_scene_datetime", "on_scene", _TIME),
         Column("pickup_datetime", "pickup", _TIME),
@@ -139,6 +140,7 @@ _LAYOUTS = {
 
 
 def to_table(rows: Rows, service: str, month: str) -> pa.Table:
+    """Text is left as dictionary arrays, which are quicker both to build and to write."""
     return pa.table(
         {
             column.name: _array(rows, column, month)
@@ -163,4 +165,6 @@ def _array(rows: Rows, column: Column, month: str) -> pa.Array:
     elif pa.types.is_floating(arrow_type):
         values = values / kind.per_unit
     array = pa.array(values, mask=missing if missing.any() else None)
-    return pa.array(kind.labels, arrow_type).take(array) if kind.labels else array.cast(arrow_type)
+    if kind.labels:
+        return pa.DictionaryArray.from_arrays(array, pa.array(kind.labels, arrow_type))
+    return array.cast(arrow_type)

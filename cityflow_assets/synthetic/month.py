@@ -1,5 +1,6 @@
 """One service's month, generated a row group at a time."""
 
+import base64
 import os
 import threading
 from collections import Counter
@@ -68,11 +69,22 @@ def generate_month(
 
 def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
     # Not Polars' writer: it stores doubles without the dictionaries that the TLC's files have.
-    # Bounds on text columns would add a sixth to the writing, and every row group has the same.
-    bounded = [field.name for field in schema if field.type not in (pa.string(), pa.large_string())]
-    return pq.ParquetWriter(
-        path, schema, compression="zstd", data_page_version="1.0", write_statistics=bounded
+    writer = pq.ParquetWriter(
+        path,
+        schema,
+        compression="zstd",
+        data_page_version="1.0",
+        max_rows_per_page=ROW_GROUP,
+        # Bounds on text are slow to find, and every row group has the same ones.
+        write_statistics=[field.name for field in schema if not pa.types.is_dictionary(field.type)],
+        store_schema=False,
     )
+    # Readers must see plain text, as in the TLC's files, and not categories.
+    plain = pa.schema(
+        (field.name, getattr(field.type, "value_type", field.type)) for field in schema
+    )
+    writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(plain.serialize())})
+    return writer
 
 
 def _groups(service: str, month: str, city: City, scale: float, seed: int) -> Iterator[Group]:
