@@ -1,19 +1,62 @@
+import fcntl
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import cityflow
+
+from cityflow_assets.home.paths import Home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+os.environ.pop("CITYFLOW_HOME", None)
+
+
+def pytest_runtest_makereport(item, call):
+    skipped = call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception)
+    if skipped and os.environ.get("CITYFLOW_REQUIRE_ALL_TESTS"):
+        report = pytest.TestReport.from_item_and_call(item, call)
+        report.outcome, report.longrepr = "failed", f"No test may be skipped: {call.excinfo.value}"
+        return report
+    return None
+
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of real TLC files. CI must have it; elsewhere its tests are skipped."""
-    folder = os.environ.get("CITYFLOW_TEST_DATA")
-    if not folder:
-        if os.environ.get("CITYFLOW_REQUIRE_TEST_DATA"):
-            pytest.fail("CITYFLOW_TEST_DATA is not set, and real-file tests may not be skipped")
+    """The folder of real TLC and Citi Bike files."""
+    if not (folder := os.environ.get("CITYFLOW_TEST_DATA")):
         pytest.skip("set CITYFLOW_TEST_DATA to run the tests on real files")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory):
+    """Builds a named home through the CLI, once for all test processes. Tests only read it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+
+    def build(name, *arguments):
+        home = shared / name
+        with (shared / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (home / "current").exists():
+                shutil.rmtree(home, ignore_errors=True)
+                cityflow(*arguments, "--home", home)
+        return Home.at(home)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def demo_home(built_once):
+    """What `cityflow demo` builds: yellow, green and fhvhv across 2025-01."""
+    return built_once("demo", "demo", "--no-serve")
+
+
+@pytest.fixture(scope="session")
+def green_home(built_once, real_data):
+    """All 48 real green months."""
+    return built_once("green", "build", "--source", real_data / "tlc")

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+include web/page.mk
+
+.DEFAULT_GOAL := install
+.PHONY: install demo test lint bench lock
+
+install: $(INSTALLED) page
+
+# uv installs in a fifth of pip's time. Without bytecode, every import is 2 to 4 times slower.
+$(INSTALLED): pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt uv
+	$(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python \
+		--requirement requirements.txt --editable .
+	$(BIN)/python -c "from cityflow_assets.models.project import load_project; load_project()"
+	touch $@
+
+demo: install
+	$(BIN)/cityflow demo
+
+test: install browser
+	$(BIN)/pytest -n 2 --dist loadgroup -q
+
+lint: install lint-page
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/sqlfluff lint cityflow_dbt/models
+
+lock:
+	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --all-extras \
+		--no-header --no-annotate pyproject.toml --output-file requirements.txt

@@ -1,0 +1,37 @@
+"""The `cityflow` command. Each command imports what it needs, so that the quick ones stay quick."""
+
+import os
+import sys
+
+import click
+
+from cityflow_assets.cli import building, inspecting, querying, serving
+from cityflow_assets.errors import CityflowError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="cityflow")
+@click.option(
+    "--home", metavar="DIR", help="The folder that holds all state. Each command takes it too."
+)
+def cityflow(home: str | None) -> None:
+    """From New York's monthly trip files to a reconciled warehouse and a dashboard."""
+    if home:
+        os.environ["CITYFLOW_HOME"] = home
+
+
+for module in (building, querying, inspecting, serving):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            cityflow.add_command(command)
+
+
+def main() -> None:
+    try:
+        cityflow()
+    except CityflowError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+        )

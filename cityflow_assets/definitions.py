@@ -1,0 +1,41 @@
+"""The Dagster code location: it assembles the assets, jobs and automation of one home."""
+
+import warnings
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from cityflow_assets.graph.automation import refresh_schedule, release_sensor
+from cityflow_assets.graph.jobs import MONTH_JOB, RELEASE_JOB, ZONES_JOB
+from cityflow_assets.graph.source_assets import source_assets
+from cityflow_assets.graph.warehouse_assets import warehouse_assets
+from cityflow_assets.home.paths import Home
+from cityflow_assets.models.project import load_project
+
+# Partitioned checks are a preview, which is why Dagster is pinned.
+warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+warnings.filterwarnings("ignore", category=dg.BetaWarning)
+
+
+def model_keys(home: Home) -> list[dg.AssetKey]:
+    return [dg.AssetKey(model["name"]) for model in load_project(home).models("month")]
+
+
+def build_definitions(home: Home) -> dg.Definitions:
+    project = load_project(home)
+    return dg.Definitions(
+        assets=[*source_assets(home, project), *warehouse_assets(home, project)],
+        jobs=[ZONES_JOB, MONTH_JOB, RELEASE_JOB],
+        schedules=[refresh_schedule(home, model_keys(home))],
+        sensors=[release_sensor(home, model_keys(home))],
+        resources={"duckdb": DuckDBResource(database=":memory:")},
+        # Starting a process costs more than most steps do, and the engines use every core anyway.
+        executor=dg.in_process_executor,
+    )
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    home = Home.at()
+    home.create()
+    return build_definitions(home)

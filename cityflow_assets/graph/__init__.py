@@ -1,0 +1,1 @@
+"""Dagster wiring. Each asset calls a stage, and reports what that stage committed."""

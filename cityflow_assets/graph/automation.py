@@ -1,0 +1,100 @@
+"""The schedule that finds new months, and the sensor that finishes what any run left undone."""
+
+from collections.abc import Iterator, Sequence
+
+import dagster as dg
+from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
+
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.graph.instance import UNFINISHED, fail_abandoned_runs
+from cityflow_assets.graph.jobs import MONTH_JOB, RELEASE_JOB, month_selection
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import read_receipts
+from cityflow_assets.home.settings import Settings
+from cityflow_assets.home.stamps import digest
+from cityflow_assets.plan import by_month, pending
+from cityflow_assets.publish.contents import next_contents, release_is_due
+from cityflow_assets.publish.record import current_release
+from cityflow_assets.sources.stage import survey
+from cityflow_assets.sources.zones import sync_zones
+
+Tick = Iterator[dg.RunRequest | dg.SkipReason]
+
+
+def _is_busy(home: Home, instance: dg.DagsterInstance) -> bool:
+    fail_abandoned_runs(home, instance)
+    backfills = BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])
+    with home.lock("build", wait=False) as no_cli_build:
+        return not no_cli_build or bool(
+            instance.get_runs(dg.RunsFilter(statuses=UNFINISHED), limit=1)
+            or instance.get_backfills(backfills, limit=1)
+        )
+
+
+def refresh_schedule(home: Home, models: Sequence[dg.AssetKey]) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        job=MONTH_JOB,
+        cron_schedule=Settings.load(home).schedule,
+        execution_timezone="America/New_York",
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def refresh(context: dg.ScheduleEvaluationContext) -> Tick:
+        """Builds each service's new, missed and republished months. The sensor then releases."""
+        settings = Settings.load(home)
+        if settings.source is None:
+            yield dg.SkipReason("This home has no source: run cityflow build --source once.")
+            return
+        receipts = read_receipts(home)
+        try:
+            sync_zones(home, settings)
+            offers = survey(home, settings, settings.scope, receipts, patient=False)
+        except CityflowError as error:
+            raise dg.Failure(str(error)) from None
+        running = context.instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
+        taken = {run.tags.get("dagster/partition") for run in running}
+        tasks = pending(home, receipts, offers, settings.scope, retry=False)
+        months = {month: it for month, it in by_month(tasks).items() if month not in taken}
+        for month, services in months.items():
+            yield dg.RunRequest(
+                partition_key=month, asset_selection=month_selection(models, services)
+            )
+        if not months:
+            yield dg.SkipReason("Nothing new is published yet.")
+
+    return refresh
+
+
+def release_sensor(home: Home, models: Sequence[dg.AssetKey]) -> dg.SensorDefinition:
+    @dg.sensor(
+        jobs=[MONTH_JOB, RELEASE_JOB],
+        minimum_interval_seconds=10,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def release_when_idle(context: dg.SensorEvaluationContext) -> Tick:
+        """Once all runs have ended, models whatever passed ingest, and then releases."""
+        if not home.exists or _is_busy(home, context.instance):
+            yield dg.SkipReason("There is no home yet, or work is in progress.")
+            return
+        receipts = read_receipts(home)
+        current = current_release(home)
+        contents = next_contents(home, receipts)
+        months = by_month(pending(home, receipts, {}, None, retry=False))
+        # A key stops the same failing run from being asked for on every tick.
+        state = digest(current and current.name, contents.inputs)
+        for month in months:
+            waiting = [
+                it.newest.built_at for key, it in receipts.items() if key[1] == month and it.newest
+            ]
+            key = digest(state, month, waiting)
+            yield dg.RunRequest(
+                key, job_name=MONTH_JOB.name, partition_key=month, asset_selection=models
+            )
+        if not months:
+            due = release_is_due(home, contents)
+            yield (
+                dg.RunRequest(state, job_name=RELEASE_JOB.name)
+                if due
+                else dg.SkipReason("Up to date.")
+            )
+
+    return release_when_idle

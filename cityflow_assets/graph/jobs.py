@@ -1,0 +1,28 @@
+"""The three jobs that the CLI, the schedule and the sensor all run."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+
+from cityflow_assets.home.receipts import INGESTED_FILES
+
+_ZONES = dg.AssetSelection.assets("zone_lookup", "zone_shapes") | dg.AssetSelection.groups(
+    "dimensions"
+)
+_MONTH = dg.AssetSelection.groups("sources", "lake", "trips", "rollups") - _ZONES
+
+ZONES_JOB = dg.define_asset_job("build_dimensions", _ZONES, description="Zones and dimensions.")
+MONTH_JOB = dg.define_asset_job(
+    "build_month", _MONTH, description="Fetch, ingest, model and reconcile one month."
+)
+RELEASE_JOB = dg.define_asset_job(
+    "publish_release",
+    dg.AssetSelection.all() - _MONTH - _ZONES,
+    description="Release every committed month.",
+)
+
+
+def month_selection(models: Iterable[dg.AssetKey], services: Iterable[str]) -> list[dg.AssetKey]:
+    """The month's models, after the fetch and ingest of these services alone."""
+    kinds = ("raw", *INGESTED_FILES)
+    return [*(dg.AssetKey(f"{kind}_{service}") for service in services for kind in kinds), *models]

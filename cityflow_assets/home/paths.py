@@ -1,0 +1,117 @@
+"""Where things are in a home, and the locks that make sharing it safe."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from cityflow_assets.errors import CityflowError
+
+FORMAT = 1
+"""The version of everything stored in a home."""
+
+DEFAULT_HOME = "cityflow-data"
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Replace a file so that a reader, or a crash, finds the old text or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    OWN_FOLDERS: ClassVar = ("lake", "raw", "receipts", "releases", "staging", "zones", "dagster")
+
+    @classmethod
+    def at(cls, path: str | Path | None = None) -> "Home":
+        """The home at `path`, else at `CITYFLOW_HOME`, else in the working folder."""
+        root = Path(path or os.environ.get("CITYFLOW_HOME") or DEFAULT_HOME).expanduser().resolve()
+        if root.is_file():
+            raise CityflowError(f"The home {root} is a file, not a folder.")
+        home = cls(root)
+        if home.exists and int(found := (root / "FORMAT").read_text()) > FORMAT:
+            raise CityflowError(
+                f"The home {root} is in format {found.strip()}, and this cityflow reads up to "
+                f"format {FORMAT}: upgrade cityflow."
+            )
+        return home
+
+    @property
+    def exists(self) -> bool:
+        return (self.root / "FORMAT").exists()
+
+    def create(self) -> None:
+        """Mark the folder as a home. Clean-up deletes inside it, so it may not be someone's own."""
+        if self.exists:
+            return
+        ours = (*self.OWN_FOLDERS, "current", "site", "warehouse.duckdb")
+        taken = [name for name in ours if (self.root / name).exists()]
+        with self.lock("create"):
+            if self.exists:
+                return
+            if taken:
+                raise CityflowError(
+                    f"{self.root} is not a cityflow home and already holds '{taken[0]}': "
+                    "choose another folder with --home."
+                )
+            write_atomically(self.root / "FORMAT", f"{FORMAT}\n")
+
+    @property
+    def zones(self) -> Path:
+        return self.root / "zones"
+
+    @property
+    def raw(self) -> Path:
+        """Source files that were downloaded or generated. A user's own folder is read in place."""
+        return self.root / "raw"
+
+    @property
+    def releases(self) -> Path:
+        return self.root / "releases"
+
+    @property
+    def current(self) -> Path:
+        """A link to the newest release. Replacing it swaps the warehouse and the site at once."""
+        return self.root / "current"
+
+    def lake(self, name: str) -> Path:
+        """The lake files written under one lock: a month's, or the dimensions."""
+        return self.root / "lake" / name
+
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = True, shared: bool = False) -> Iterator[bool]:
+        """Hold an OS lock, which dies with its process. Yields whether it is held."""
+        path = self.root / "locks" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
+        with path.open("a+") as file:
+            try:
+                fcntl.flock(file, mode)
+                held = True
+            except BlockingIOError:
+                held = False
+            yield held
+
+    @contextmanager
+    def staging(self, name: str) -> Iterator[Path]:
+        """Hold the lock `name`, and an empty folder that nothing reads and that goes with it."""
+        folder = self.root / "staging" / name
+        with self.lock(name):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)

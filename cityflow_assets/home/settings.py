@@ -1,0 +1,105 @@
+"""A home's settings, saved in `cityflow.toml` so that the CLI, the schedule and the UI agree."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home, write_atomically
+from cityflow_assets.months import parse_months
+from cityflow_assets.services import parse_services
+
+FILE = "cityflow.toml"
+TLC = "https://d37ci6vzurychx.cloudfront.net"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which service-months a build is about. An empty list sets no limit."""
+
+    services: list[str]
+    months: list[str]
+    follow: bool = False
+    """Whether it also takes in every later month, and every month that the home holds."""
+
+    def includes(self, service: str, month: str) -> bool:
+        asked = not self.months or month in self.months or (self.follow and month > self.months[-1])
+        return asked and (not self.services or service in self.services)
+
+    def rechecks(self, service: str, month: str) -> bool:
+        """The same, for a service-month that the home already has a receipt of."""
+        return self.follow or self.includes(service, month)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    source: str | None = None
+    """`tlc`, `synthetic`, a folder or a base URL. With none, nothing is ever fetched."""
+    services: list[str] = []
+    """The services to keep current. Empty means all that the source has."""
+    months: str | None = None
+    """The months asked for. Later months are added as they appear. None means all of a folder's."""
+    zones: str | None = None
+    """A folder with the zone lookup and shapes, when they are not in the source."""
+    report: str | None = None
+    """The TLC's monthly report CSV, to compare with."""
+    scale: float = Field(0.01, gt=0, le=20)
+    """The synthetic source's volume, where 1 is the real one."""
+    seed: int = Field(0, ge=0)
+    schedule: str = "17 6 * * *"
+    """When `cityflow dev` looks for new months, as a cron line in New York time."""
+    keep_raw: bool = True
+    """Whether a downloaded or generated file is kept once its month is committed."""
+    workers: int | None = Field(None, ge=1)
+    """Months built at once. By default it follows from the cores and the memory."""
+    backoff_seconds: list[float] = [5, 60, 240]
+    """The pauses before each retry of a download that was refused or cut off."""
+    timeout_seconds: float = Field(60, gt=0)
+
+    @field_validator("services")
+    @classmethod
+    def _known_services(cls, names: list[str]) -> list[str]:
+        return parse_services(",".join(names)) if names else []
+
+    @property
+    def scope(self) -> Scope:
+        """What the schedule, and a build with no arguments, keep current."""
+        return Scope(self.services, parse_months(self.months) if self.months else [], follow=True)
+
+    @property
+    def base_url(self) -> str | None:
+        if self.source and self.source.lower().startswith(("http://", "https://")):
+            return self.source.rstrip("/").removesuffix("/trip-data")
+        return TLC if self.source == "tlc" else None
+
+    @property
+    def folder(self) -> Path | None:
+        is_folder = self.source and self.source != "synthetic" and not self.base_url
+        return Path(str(self.source)) if is_folder else None
+
+    @classmethod
+    def checked(cls, values: dict[str, object], origin: str) -> "Settings":
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise CityflowError(f"{origin}: {first['loc'][0]}: {first['msg']}.") from None
+
+    @classmethod
+    def load(cls, home: Home) -> "Settings":
+        path = home.root / FILE
+        try:
+            values = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise CityflowError(f"{path} is not valid TOML: {error}.") from None
+        return cls.checked(values, str(path))
+
+    def save(self, home: Home) -> None:
+        with home.lock("settings"):
+            write_atomically(
+                home.root / FILE, tomli_w.dumps(self.model_dump(exclude_defaults=True))
+            )

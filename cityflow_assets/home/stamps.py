@@ -1,0 +1,68 @@
+"""A file's identity: its hash, and enough of its metadata to avoid hashing it again."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from cityflow_assets.home.paths import Home
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short name for a combination of plain values."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _times(stat: os.stat_result) -> str:
+    return f"{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+class Stamp(BaseModel):
+    path: str
+    """Relative to the home for a file inside it, so that a home can move."""
+    size: int
+    sha256: str
+    times: str
+
+    @classmethod
+    def of(cls, home: Home, path: Path, known_sha256: str | None = None) -> "Stamp":
+        stat = path.stat()
+        name = path.relative_to(home.root) if path.is_relative_to(home.root) else path
+        hashed = known_sha256 or sha256(path)
+        return cls(path=str(name), size=stat.st_size, sha256=hashed, times=_times(stat))
+
+    def file(self, home: Home) -> Path:
+        return home.root / self.path
+
+    def holds(self, home: Home, path: Path | None = None, *, rehash: bool = False) -> bool:
+        """Whether the file, or the one at `path`, still has this content.
+
+        It is hashed only if its times changed. If it then holds, the stamp takes the new times.
+        """
+        name = path or os.path.join(home.root, self.path)  # noqa: PTH118 - thousands of calls
+        try:
+            stat = os.stat(name)  # noqa: PTH116
+        except OSError:
+            return False
+        if stat.st_size != self.size:
+            return False
+        if (rehash or _times(stat) != self.times) and sha256(Path(name)) != self.sha256:
+            return False
+        self.times = _times(stat)
+        return True
+
+
+def store(home: Home, staged: Path, folder: Path, prefix: str = "") -> Stamp:
+    """Move a checked file out of staging, to a name that includes its hash."""
+    hashed = sha256(staged)
+    with staged.open("rb") as file:
+        os.fsync(file.fileno())
+    folder.mkdir(parents=True, exist_ok=True)
+    target = staged.replace(folder / f"{prefix}{staged.stem}-{hashed[:12]}{staged.suffix}")
+    return Stamp.of(home, target, hashed)

@@ -1,0 +1,1 @@
+"""From one source file to trips, quarantine and flagged rows that add up to it."""

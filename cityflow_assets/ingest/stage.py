@@ -1,0 +1,98 @@
+"""The ingest stage of one service-month: write to staging, audit there, then commit."""
+
+from functools import cache
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from cityflow_assets.checks import Check, require
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import (
+    Build,
+    Fetched,
+    Restatement,
+    read_receipt,
+    recording_failure,
+    write_receipt,
+)
+from cityflow_assets.home.stamps import sha256, store
+from cityflow_assets.ingest import identity
+from cityflow_assets.ingest.judge import write_lake_files
+from cityflow_assets.ingest.normalise import Locate
+from cityflow_assets.ingest.reader import open_source
+from cityflow_assets.ingest.rules import rules_version
+from cityflow_assets.plan import attempt
+from cityflow_assets.sources.zones import claim_kind
+from cityflow_assets.zones.facts import SHAPES_FILE
+
+
+@cache
+def _locator(shapes: Path, version: str) -> Locate:
+    from cityflow_assets.zones.locate import Locator
+    from cityflow_assets.zones.shapes import read_shapes
+
+    return Locator(read_shapes(shapes)).zones
+
+
+def _restates(previous: Build | None, fetched: Fetched) -> Restatement | None:
+    if previous is None or previous.fetched.sha256 == fetched.sha256:
+        return previous.restates if previous else None
+    return Restatement(sha256=previous.fetched.sha256, clean=previous.audit.clean)
+
+
+def ingest(
+    home: Home, db: duckdb.DuckDBPyConnection, service: str, month: str, force: bool = False
+) -> tuple[Build, list[Check]] | None:
+    """Turn the fetched files into lake files, or raise. None if nothing has been fetched."""
+    with home.staging(month) as staging:
+        receipt = read_receipt(home, service, month)
+        fetched = receipt.fetched
+        if fetched is None:
+            return None
+        paths = [file.file(home) for file in fetched.files]
+        name = ", ".join(path.name for path in paths)
+        with recording_failure(home, receipt, "ingest", attempt(service, fetched)):
+            try:
+                source = open_source(paths, service, month, staging)
+                shapes = home.zones / SHAPES_FILE
+                shapes_sha256 = (
+                    sha256(shapes) if "pickup_longitude" in source.match.fields else None
+                )
+                locate = _locator(shapes, shapes_sha256) if shapes_sha256 else None
+                files = write_lake_files(source.rows, source.match, month, staging, locate)
+            except pl.exceptions.PolarsError as error:
+                raise CityflowError(
+                    f"{name} cannot be read: {str(error).splitlines()[0]}"
+                ) from error
+            audit = identity.recount(db, source.sql, source.match, files)
+            checks = require(
+                [
+                    identity.check_identity(audit),
+                    identity.check_plausible(audit, name),
+                    identity.check_restatement(audit, receipt.committed, force),
+                ]
+            )
+            if not all(file.holds(home) for file in fetched.files):
+                raise CityflowError(f"{name} changed while it was being read.")
+            claim_kind(home, source.synthetic, name)
+            lake = home.lake(month)
+            receipt.ingested = Build(
+                service=service,
+                month=month,
+                fetched=fetched,
+                synthetic=source.synthetic,
+                layout=source.match.layout.name,
+                unknown_columns=source.match.unknown,
+                rules_version=rules_version(service),
+                shapes_sha256=shapes_sha256,
+                audit=audit,
+                files={
+                    kind: store(home, path, lake, f"{service}-") for kind, path in files.items()
+                },
+                restates=_restates(receipt.committed, fetched),
+            )
+            receipt.failure = None
+            write_receipt(home, receipt)
+        return receipt.ingested, checks

@@ -1,0 +1,81 @@
+"""The rules that compare rows with each other: duplicates and reversals.
+
+Both kinds of twin share their times and places. One narrow pass finds the few rows that share
+those with any other row, and only they are read in full.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from cityflow_assets.ingest.layouts import Match
+
+TWIN_FACTS = ("is_duplicate", "is_reversal", "is_reversed")
+
+_TIMES_AND_PLACES = ("pickup_", "dropoff_")
+_SAME_TRIP = ("operator", "pickup_at", "dropoff_at", "pickup_zone_id", "dropoff_zone_id")
+_ROWS_AT_ONCE = 1_000_000
+
+
+def _candidates(source: pl.LazyFrame, match: Match) -> Iterator[pl.Series]:
+    """Rows that may have a twin, in batches that never part a row from its twins."""
+    keys = [name for field, name in match.fields.items() if field.startswith(_TIMES_AND_PLACES)]
+    narrow = source.select(pl.struct(pl.selectors.by_name(keys)).hash().alias("key"))
+    hashes = narrow.collect(engine="streaming").to_series()
+    ordered = np.sort(hashes.to_numpy())
+    repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+    del ordered
+    if len(repeated):
+        for batch in np.array_split(repeated, -(-len(repeated) * 2 // _ROWS_AT_ONCE)):
+            yield hashes.is_in(pl.Series(batch).implode()).arg_true()
+
+
+def _pair_reversals(rows: pl.DataFrame) -> pl.DataFrame:
+    """The nth negative row of a trip cancels its nth positive row with the opposite fare."""
+    key = [*_SAME_TRIP, "fare_cents"]
+
+    def numbered(side: pl.DataFrame) -> pl.DataFrame:
+        return side.select("source_row", *key, nth=pl.int_range(pl.len()).over(key))
+
+    total, fare = pl.col("total_cents"), pl.col("fare_cents")
+    negative = numbered(rows.filter(total < 0).with_columns(-fare))
+    positive = numbered(rows.filter(total > 0))
+    return negative.join(positive, on=[*key, "nth"], nulls_equal=True, suffix="_twin")
+
+
+def find_twins(source: pl.LazyFrame, normalised: pl.LazyFrame, match: Match) -> dict[str, pl.Expr]:
+    """For each of `TWIN_FACTS`, an expression that is true of the rows that it describes.
+
+    `normalised` has the lake's columns, the rules' evidence and the `original` row.
+    """
+    found: dict[str, list[pl.Series]] = {fact: [] for fact in TWIN_FACTS}
+    # With no fare, a row has so few columns that distinct trips coincide in all of them.
+    for rows in _candidates(source, match) if "fare" in match.fields else ():
+        twins = (
+            normalised.filter(pl.col("source_row").is_in(rows.implode()))
+            .select(
+                "source_row",
+                "original",
+                "is_taxi",
+                "payment_type",
+                *_SAME_TRIP,
+                "fare_cents",
+                "total_cents",
+            )
+            .collect(engine="streaming")
+            .sort("source_row")
+        )
+        is_first = twins["original"].is_first_distinct()
+        found["is_duplicate"].append(twins["source_row"].filter(~is_first))
+        pairs = _pair_reversals(
+            twins.filter(is_first, "is_taxi", pl.col("payment_type") != "voided")
+        )
+        found["is_reversal"].append(pairs["source_row"])
+        found["is_reversed"].append(pairs["source_row_twin"])
+    return {
+        fact: pl.col("source_row").is_in(pl.concat(parts).implode())
+        if any(len(part) for part in parts)
+        else pl.lit(False)
+        for fact, parts in found.items()
+    }

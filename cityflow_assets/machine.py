@@ -1,0 +1,29 @@
+"""How much work this machine can take at once."""
+
+import os
+from pathlib import Path
+
+from cityflow_assets.home.settings import Settings
+
+BYTES_PER_WORKER = 2_500_000_000
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def memory_bytes() -> int:
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    container = Path("/sys/fs/cgroup/memory.max")
+    limit = container.read_text().strip() if container.exists() else ""
+    return min(total, int(limit)) if limit.isdigit() else total
+
+
+def worker_count(settings: Settings) -> int:
+    """Months at once. Part of each month is Python, so one worker cannot keep every core busy."""
+    return settings.workers or max(1, min(cores(), 8, memory_bytes() // BYTES_PER_WORKER))
+
+
+def threads_per_worker(workers: int) -> int:
+    """Twice an even share, so that cores are not idle while other workers are in Python."""
+    return min(cores(), max(2, 2 * cores() // workers))

@@ -1,0 +1,1 @@
+"""The metric layer: metrics.yml, and the SQL that follows from it."""

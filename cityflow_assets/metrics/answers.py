@@ -1,0 +1,74 @@
+"""An answer as a user sees it: its columns, and remarks on what it does not cover."""
+
+import duckdb
+
+from cityflow_assets.home.paths import Home
+from cityflow_assets.metrics.catalogue import Catalogue, load_catalogue
+from cityflow_assets.metrics.query import PARTS, Question, answer_sql, conditions_sql
+from cityflow_assets.months import describe
+from cityflow_assets.sqltext import literal
+
+COVERAGE_GAP = 0.05
+"""Groups whose coverage differs by more than this are not like for like."""
+
+
+def list_metrics(db: duckdb.DuckDBPyConnection, home: Home) -> duckdb.DuckDBPyConnection:
+    metrics = load_catalogue(home).metrics.values()
+    rows = (f"({', '.join(map(literal, (it.name, it.unit, it.description)))})" for it in metrics)
+    return db.execute(f"from (values {', '.join(rows)}) as metrics (metric, unit, description)")
+
+
+def _coverage_remarks(db: duckdb.DuckDBPyConnection, name: str) -> list[str]:
+    [(least, most, methods)] = db.execute(
+        f"""select min({name}_coverage), max({name}_coverage),
+        string_agg(distinct {name}_method, '; ' order by {name}_method) from answer"""
+    ).fetchall()
+    remarks = [f"{name}: 95% intervals by {methods}."] if methods else []
+    if least is not None and least < 0.9995:
+        span = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (least, most)))
+        uneven = ", so its rows are not like for like" if most - least > COVERAGE_GAP else ""
+        remarks.append(f"{name} covers {span} of trips{uneven}.")
+    return remarks
+
+
+def _month_remarks(
+    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Question
+) -> list[str]:
+    asked = {
+        name: it for name, it in question.where.items() if name in ("service", "month", "year")
+    }
+    loaded = db.execute(
+        f"""select service, list(strftime(source_month, '%Y-%m') order by source_month)
+        from mart_source_audit where {conditions_sql(catalogue, "fct_trip", asked)} group by all order by all"""
+    ).fetchall()
+    held = {month for _, months in loaded for month in months}
+    remarks = []
+    if lacking := [it[:7] for it in asked.get("month", []) if it[:7] not in held]:
+        remarks.append(f"Not loaded, and so left out: {describe(lacking)}.")
+    if len({tuple(months) for _, months in loaded}) > 1:
+        spans = "; ".join(f"{service} {describe(months)}" for service, months in loaded)
+        remarks.append(f"The services cover different months: {spans}.")
+    return remarks
+
+
+def answer(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Question) -> list[str]:
+    """Work out the temporary table `answer`, and return what a reader should know about it."""
+    db.execute(f"create or replace temp table answer as {answer_sql(db, catalogue, question)}")
+    remarks = [remark for name in question.metrics for remark in _coverage_remarks(db, name)]
+    return remarks + _month_remarks(db, catalogue, question)
+
+
+def select_answer(
+    db: duckdb.DuckDBPyConnection,
+    question: Question,
+    details: bool = False,
+    zone_names: bool = False,
+) -> duckdb.DuckDBPyConnection:
+    columns = []
+    for name in question.by:
+        columns.append("strftime(month, '%Y-%m') as month" if name == "month" else name)
+        if zone_names and name.endswith("_zone"):
+            columns.append(f"(select zone from dim_zone where zone_id = {name}) as {name}_name")
+    suffixes = list(PARTS.values())[: None if details else 3]
+    columns += [f"{name}{suffix}" for name in question.metrics for suffix in suffixes]
+    return db.execute(f"select {', '.join(columns)} from answer order by answer.rowid")

@@ -1,0 +1,55 @@
+"""The dimensions stage: built once for each zone lookup, and loaded into every later session."""
+
+from cityflow_assets.checks import Outcome
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import Dimensions
+from cityflow_assets.home.stamps import store
+from cityflow_assets.models.session import Session, open_session
+from cityflow_assets.models.versions import dimensions_version
+from cityflow_assets.months import first_day
+from cityflow_assets.services import SERVICES
+from cityflow_assets.sources.zones import sync_zones
+from cityflow_assets.sqltext import literal, read_parquet
+from cityflow_assets.zones.facts import LOOKUP_FILE
+from cityflow_assets.zones.lookup import read_lookup
+
+
+def build_dimensions(home: Home) -> Outcome:
+    sync_zones(home)
+    with home.staging("dimensions") as staging, open_session(home, staging) as session:
+        version = dimensions_version(home)
+        session.add_rows("reference.zone_lookup", read_lookup(home.zones / LOOKUP_FILE).to_dicts())
+        session.add_rows(
+            "reference.services",
+            (
+                {
+                    "service": it.name,
+                    "label": it.label,
+                    "kind": it.kind,
+                    "first_month": first_day(it.first_month),
+                }
+                for it in SERVICES.values()
+            ),
+        )
+        checks = session.dbt("dimensions")
+        files = {}
+        for model in session.project.models("dimensions"):
+            path = staging / f"{model['name']}.parquet"
+            session.db.execute(f"copy (from {path.stem} order by 1) to {literal(path)}")
+            files[path.stem] = store(home, path, home.lake("dimensions"))
+        Dimensions(version=version, files=files).write(home)
+        return Outcome({name: {"rows": session.count(name)} for name in files}, checks)
+
+
+def ensure_dimensions(home: Home) -> None:
+    """A run of a later stage alone finds no dimensions, or old ones."""
+    if not Dimensions.are_current(home, dimensions_version(home)):
+        build_dimensions(home)
+
+
+def load_dimensions(session: Session) -> None:
+    with session.home.lock("dimensions", shared=True):
+        for name, file in Dimensions.read(session.home).files.items():
+            session.db.execute(
+                f"create table {name} as from {read_parquet([file.file(session.home)])}"
+            )

@@ -1,0 +1,108 @@
+"""The model stage of one month: dbt builds and tests, the rollups are reconciled, then committed."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from cityflow_assets.checks import Check, Outcome, require
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import (
+    INGESTED_FILES,
+    Receipt,
+    read_receipts,
+    recording_failure,
+    write_receipt,
+)
+from cityflow_assets.home.settings import Settings
+from cityflow_assets.home.stamps import store
+from cityflow_assets.metrics.catalogue import load_catalogue
+from cityflow_assets.metrics.reconcile import reconcile_rollups
+from cityflow_assets.models.dimensions import ensure_dimensions, load_dimensions
+from cityflow_assets.models.session import open_session
+from cityflow_assets.models.versions import model_version
+from cityflow_assets.plan import can_model, needs_model
+from cityflow_assets.sqltext import literal, read_parquet
+
+RECONCILE = "rollups_reconcile_with_trips"
+
+
+def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> Outcome:
+    builds = [build for receipt in receipts if (build := receipt.newest)]
+    catalogue = load_catalogue(home)
+    paths = {
+        table.name: {
+            build.service: staging / f"{build.service}-{table.name}.parquet" for build in builds
+        }
+        for table in catalogue.rollups.values()
+    }
+    with open_session(home, staging) as session:
+        load_dimensions(session)
+        session.add_lake("trips", builds)
+        checks = session.dbt("month")
+        figures = {
+            model["name"]: {"rows": session.count(model["name"])}
+            for model in session.project.models("month")
+            if model["name"] in paths
+        }
+        for table in catalogue.rollups.values():
+            for service, path in paths[table.name].items():
+                rows = (
+                    f"from {table.name} where service = '{service}' order by {', '.join(table.by)}"
+                )
+                session.db.execute(f"copy ({rows}) to {literal(path)} (compression zstd)")
+            session.db.execute(f"drop table {table.name}")
+        written = {name: read_parquet(files.values()) for name, files in paths.items()}
+        differences = reconcile_rollups(session.db, catalogue, written)
+        counted = session.db.execute(f"select sum(trips) from {written['rollup_day']}").fetchall()[
+            0
+        ][0]
+    trips = sum(build.audit.clean.rows for build in builds)
+    if counted != trips:
+        differences.append(f"fct_trip has {counted:,} trips, and ingest wrote {trips:,}.")
+    message = " ".join(differences[:3]) or "Every rollup equals fct_trip at its own grain."
+    checks = require([*checks, Check(RECONCILE, not differences, message, {"rollups": len(paths)})])
+
+    keep_raw = Settings.load(home).keep_raw
+    for receipt, build in zip(receipts, builds, strict=True):
+        files = {kind: build.files[kind] for kind in INGESTED_FILES}
+        files |= {
+            name: store(home, it[build.service], home.lake(build.month))
+            for name, it in paths.items()
+        }
+        if receipt.ingested or (receipt.failure and receipt.failure.inputs == version):
+            receipt.failure = None
+        receipt.committed = build.model_copy(update={"files": files, "model_version": version})
+        receipt.ingested = None
+        write_receipt(home, receipt)
+        for file in () if keep_raw else build.fetched.files:
+            if file.file(home).is_relative_to(home.raw):
+                file.file(home).unlink(missing_ok=True)
+    services = {"services": ", ".join(build.service for build in builds), "rows": trips}
+    return Outcome({"stg_trips": services, "fct_trip": services, **figures}, checks)
+
+
+def model_month(home: Home, month: str) -> Outcome | None:
+    """Model the services of a month that wait for it; if none does, all that it holds.
+
+    Only a receipt that passed the identity is read, whatever run this is part of. If one service
+    fails, the others are still committed, and its error is raised. None if there is nothing to do.
+    """
+    ensure_dimensions(home)
+    with home.staging(month) as staging:
+        version = model_version(home)
+        held = [it for it in read_receipts(home, month).values() if can_model(home, it)]
+        receipts = [it for it in held if needs_model(home, it, version)] or held
+        if len(receipts) > 1:
+            # One dbt run for all of them is the fast way. Running each alone finds the culprit.
+            with suppress(CityflowError):
+                return _model(home, receipts, staging, version)
+        outcome, errors = None, []
+        for receipt in receipts:
+            try:
+                with recording_failure(home, receipt, "model", version):
+                    outcome = _model(home, [receipt], staging, version)
+            except CityflowError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        return outcome

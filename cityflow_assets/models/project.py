@@ -1,0 +1,147 @@
+"""The dbt project, completed from metrics.yml and parsed once for each version of the two."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import platformdirs
+import yaml
+
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.stamps import digest, sha256
+from cityflow_assets.metrics.catalogue import Catalogue, Table, catalogue_path, load_catalogue
+from cityflow_assets.metrics.rollup_sql import columns_sql, component_type
+from cityflow_assets.models.versions import DBT_VARS, PROJECT, tree_version
+
+if TYPE_CHECKING:
+    from dbt.contracts.graph.manifest import Manifest
+
+Node = dict[str, Any]
+
+QUIET = ("--log-level", "none", "--log-level-file", "none", "--no-version-check")
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+
+    @cached_property
+    def nodes(self) -> dict[str, Any]:
+        """The manifest as plain data."""
+        return dict(json.loads((self.folder / "target" / "manifest.json").read_bytes()))
+
+    @cached_property
+    def manifest(self) -> "Manifest":
+        from dbt.contracts.graph.manifest import Manifest
+
+        return Manifest.from_msgpack(
+            (self.folder / "target" / "partial_parse.msgpack").read_bytes()
+        )
+
+    def models(self, stage: str) -> list[Node]:
+        nodes = self.nodes["nodes"].values()
+        return [
+            node for node in nodes if node["resource_type"] == "model" and stage in node["tags"]
+        ]
+
+    def tests(self, stage: str) -> list[Node]:
+        models = {node["unique_id"] for node in self.models(stage)}
+        return [
+            node for node in self.nodes["nodes"].values() if node.get("attached_node") in models
+        ]
+
+    def source_columns(self, source: str) -> dict[str, str]:
+        """The names and types of the columns of a source such as `lake.trips`."""
+        columns = self.nodes["sources"][f"source.cityflow.{source}"]["columns"]
+        return {name: column["data_type"] for name, column in columns.items()}
+
+    def arguments(self, scratch: Path) -> list[str]:
+        folder = str(self.folder)
+        paths = ("--target-path", str(scratch / "target"), "--log-path", str(scratch / "logs"))
+        return ["--project-dir", folder, "--profiles-dir", folder, *paths, *QUIET]
+
+
+def describe_columns(catalogue: Catalogue, table: Table) -> list[Node]:
+    sql = columns_sql(catalogue, table.source, table.by, table.components)
+    described = [
+        {"name": name, "description": catalogue.dimensions[name].description} for name in table.by
+    ]
+    described += [
+        {
+            "name": name,
+            "description": catalogue.components[name].description,
+            "data_type": component_type(catalogue, name),
+        }
+        for name in table.components
+    ]
+    return [column | {"config": {"meta": {"sql": sql[column["name"]]}}} for column in described]
+
+
+def _complete(folder: Path, catalogue: Catalogue) -> None:
+    """Write what would otherwise be typed twice: rollup columns, shared descriptions and vars."""
+    documents = {path: yaml.safe_load(path.read_text()) for path in folder.glob("models/**/*.yml")}
+    models = {model["name"]: model for it in documents.values() for model in it.get("models", [])}
+    for model in models.values():
+        if parent := model.get("config", {}).get("meta", {}).get("includes_columns_of"):
+            model["columns"] = models[parent]["columns"] + model["columns"]
+    known = {it["name"]: it["description"] for model in models.values() for it in model["columns"]}
+    for source in documents[folder / "models" / "sources.yml"]["sources"]:
+        for column in (column for table in source["tables"] for column in table["columns"]):
+            column.setdefault("description", known.get(column["name"]))
+    rollups = [
+        {"name": it.name, "description": it.description, "columns": describe_columns(catalogue, it)}
+        for it in catalogue.rollups.values()
+    ]
+    documents[folder / "models" / "rollups" / "rollups.yml"] = {"models": rollups}
+    for table in catalogue.rollups.values():
+        model_file = folder / "models" / "rollups" / f"{table.name}.sql"
+        if not model_file.exists():
+            model_file.write_text(f"{{{{ roll_up(ref('{table.source}')) }}}}\n")
+    settings = folder / "dbt_project.yml"
+    documents[settings] = yaml.safe_load(settings.read_text()) | {"vars": DBT_VARS}
+    for path, document in documents.items():
+        path.write_text(yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False))
+
+
+def _prepare(folder: Path, catalogue: Catalogue) -> None:
+    from dbt.cli.main import dbtRunner
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Project(Path(scratch) / "project")
+        shutil.copytree(PROJECT, draft.folder, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
+        _complete(draft.folder, catalogue)
+        parsed = dbtRunner().invoke(["parse", *draft.arguments(draft.folder)])
+        if not parsed.success:
+            raise CityflowError(f"The dbt project cannot be parsed: {parsed.exception}")
+        try:
+            draft.folder.rename(folder)
+        except OSError:
+            if not folder.exists():  # If it does, another process prepared it first.
+                raise
+
+
+_project = cache(Project)
+
+
+def load_project(home: Home | None = None) -> Project:
+    """It is kept in the user's cache, as bytecode would be: it holds no data, and can be deleted."""
+    from dbt.version import __version__
+
+    package = Path(__file__).parents[1]
+    version = digest(
+        __version__,
+        tree_version(PROJECT, "**/*.sql", "**/*.yml"),
+        tree_version(package, "models/project.py", "metrics/catalogue.py", "metrics/rollup_sql.py"),
+        sha256(catalogue_path(home)),
+        DBT_VARS,
+    )
+    folder = platformdirs.user_cache_path("cityflow") / f"dbt-{version}"
+    if not folder.exists():
+        _prepare(folder, load_catalogue(home))
+    return _project(folder)

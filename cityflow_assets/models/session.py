@@ -1,0 +1,98 @@
+"""An in-memory database that cityflow fills with sources, and in which dbt then builds."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from cityflow_assets.checks import Check, require
+from cityflow_assets.engine import connect
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import Build
+from cityflow_assets.models.project import Project, load_project
+from cityflow_assets.sqltext import literal, read_parquet
+
+
+@dataclass
+class Session:
+    home: Home
+    db: duckdb.DuckDBPyConnection
+    database: str
+    project: Project
+    scratch: Path
+
+    def add_rows(self, source: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Make a dbt source from Python values."""
+        columns = self.project.source_columns(source)
+        self.db.execute(f"create schema if not exists {source.split('.')[0]}")
+        self.db.execute(f"create table {source} ({', '.join(map(' '.join, columns.items()))})")
+        if listed := list(rows):
+            self.db.register("given", pa.Table.from_pylist(listed))
+            self.db.execute(f"insert into {source} by name from given")
+            self.db.unregister("given")
+
+    def add_lake(self, kind: str, builds: list[Build]) -> None:
+        """Make the source `lake.<kind>`, a view of exactly these builds' files."""
+        columns = self.project.source_columns(f"lake.{kind}")
+        # A trips file has only its layout's columns, and files are read together only if alike.
+        alike: dict[tuple[str, ...], list[Path]] = {}
+        for build in builds:
+            has = tuple(sorted(build.audit.nulls if kind == "trips" else columns))
+            alike.setdefault((build.service, *has), []).append(build.files[kind].file(self.home))
+        selects = []
+        for (service, *present), paths in alike.items():
+            # A constant service lets DuckDB skip the other services' files unopened.
+            values = {name: name for name in present} | {"service": literal(service)}
+            listed = (f"{values.get(name, 'null')}::{it} as {name}" for name, it in columns.items())
+            selects.append(f"select {', '.join(listed)} from {read_parquet(paths)}")
+        self.db.execute("create schema if not exists lake")
+        self.db.execute(f"create view lake.{kind} as {' union all '.join(selects)}")
+
+    def dbt(self, stage: str, also: Iterable[str] = ()) -> list[Check]:
+        """Build a stage's models, and `also` these untested. Returns its tests, or raises."""
+        from dbt.artifacts.schemas.run import RunExecutionResult
+        from dbt.cli.main import dbtRunner
+
+        tests = {node["unique_id"]: node for node in self.project.tests(stage)}
+        names = [node["name"] for node in (*self.project.models(stage), *tests.values())]
+        outcome = dbtRunner(self.project.manifest).invoke(
+            [
+                "build",
+                *("--select", *names, *also, "--indirect-selection", "empty"),
+                *("--vars", f"{{database: '{self.database}'}}"),
+                *("--no-write-json", "--no-populate-cache"),
+                *self.project.arguments(self.scratch),
+            ]
+        )
+        if outcome.exception:
+            raise outcome.exception
+        assert isinstance(outcome.result, RunExecutionResult)
+        checks = []
+        for result in outcome.result:
+            name = result.node.name
+            if result.status == "error":
+                raise CityflowError(
+                    f"dbt could not build {name}: {' '.join(str(result.message).split())}"
+                )
+            if result.node.unique_id in tests and result.status != "skipped":
+                failures = result.failures or 0
+                message = f"The dbt test {name} found {failures:,} failing rows."
+                checks.append(Check(name, not failures, message, {"failing_rows": failures}))
+        return require(checks)
+
+    def count(self, relation: str) -> int:
+        return int(self.db.execute(f"select count(*) from {relation}").fetchall()[0][0])
+
+
+@contextmanager
+def open_session(home: Home, scratch: Path) -> Iterator[Session]:
+    # dbt opens the same database by this name, and takes what follows the slash as its catalog.
+    database = f":memory:{uuid.uuid4().hex}/memory"
+    with connect(scratch, database) as db:
+        yield Session(home, db, database, load_project(home), scratch)

@@ -1,0 +1,77 @@
+"""What the next release would hold, and whether the current one already holds it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import Build, Dimensions, Failure, Key, Receipt
+from cityflow_assets.home.settings import Settings
+from cityflow_assets.home.stamps import Stamp, digest, sha256
+from cityflow_assets.metrics.catalogue import catalogue_path
+from cityflow_assets.models.versions import PROJECT, tree_version
+from cityflow_assets.plan import has_current_rules
+from cityflow_assets.publish.record import current_release
+from cityflow_assets.zones.facts import SHAPES_FILE
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+class Manifest(BaseModel):
+    """Every file that a release needs. None of them is deleted while the release is retained."""
+
+    builds: list[Build]
+    files: dict[str, Stamp]
+    """The release's own files, by their paths inside its folder."""
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        return cls.model_validate_json((folder / "manifest.json").read_bytes())
+
+    def write(self, folder: Path) -> None:
+        (folder / "manifest.json").write_text(self.model_dump_json())
+
+
+@dataclass(frozen=True)
+class Contents:
+    builds: list[Build]
+    failures: dict[Key, Failure]
+    inputs: str
+
+
+def next_contents(home: Home, receipts: Mapping[Key, Receipt]) -> Contents:
+    """Only committed builds, whatever run asks. One whose files are damaged counts as failed."""
+    builds, failures = [], {}
+    for key, receipt in sorted(receipts.items()):
+        if receipt.committed and (damaged := receipt.committed.damaged(home)):
+            path = receipt.committed.files[damaged[0]].path
+            message = (
+                f"{path} is missing or damaged, and cityflow build needs its source to mend it."
+            )
+            failures[key] = Failure(stage="ingest", message=message)
+        elif receipt.committed:
+            builds.append(receipt.committed)
+        if receipt.failure:
+            failures[key] = receipt.failure
+    optional = (Path(Settings.load(home).report or ""), home.zones / SHAPES_FILE)
+    inputs = digest(
+        [(build.content, has_current_rules(build)) for build in builds],
+        [(key, failure.message) for key, failure in failures.items()],
+        Dimensions.read(home).version,
+        [path.is_file() and sha256(path) for path in (catalogue_path(home), *optional)],
+        tree_version(PROJECT, "**/*.sql"),
+        tree_version(
+            _PACKAGE, "publish/*.py", "metrics/*.py", "statistics/*.py", "page/index.html"
+        ),
+        str(home.root),
+    )
+    return Contents(builds, failures, inputs)
+
+
+def release_is_due(home: Home, contents: Contents) -> bool:
+    current = current_release(home)
+    if current is None or (current.folder(home) / "DAMAGED").exists():
+        return bool(contents.builds)
+    return bool(contents.builds) and current.inputs != contents.inputs

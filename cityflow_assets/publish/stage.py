@@ -1,0 +1,115 @@
+"""The release stage: build the warehouse and the site in staging, reconcile them, then swap."""
+
+import shutil
+from pathlib import Path
+
+from cityflow_assets.checks import Check, Outcome, require
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import now, read_receipts
+from cityflow_assets.home.stamps import Stamp
+from cityflow_assets.metrics.catalogue import FILE, catalogue_path, load_catalogue
+from cityflow_assets.metrics.reconcile import reconcile_published
+from cityflow_assets.models.dimensions import ensure_dimensions
+from cityflow_assets.models.session import open_session
+from cityflow_assets.models.versions import model_version
+from cityflow_assets.publish import site
+from cityflow_assets.publish.cleanup import clean_up
+from cityflow_assets.publish.contents import Contents, Manifest, next_contents
+from cityflow_assets.publish.record import CATALOG, WAREHOUSE, Release
+from cityflow_assets.publish.warehouse import build_warehouse, save_warehouse
+from cityflow_assets.publish.warnings import check_warnings
+from cityflow_assets.sqltext import read_parquet
+from cityflow_assets.statistics.tables import TABLES, build_statistics
+
+RECONCILE = "published_reconciles_with_rollups"
+
+
+def _require_one_rollup_version(home: Home, contents: Contents) -> None:
+    version = model_version(home)
+    if stale := [build for build in contents.builds if build.model_version != version]:
+        raise CityflowError(
+            f"{stale[0].service} {stale[0].month} has rollups of an older metrics.yml or dbt "
+            f"project ({len(stale)} in all), so the last release stays until they rebuild."
+        )
+
+
+def _draft(home: Home, contents: Contents, draft: Path, scratch: Path) -> Outcome:
+    catalogue = load_catalogue(home)
+    data = draft / "site" / "data"
+    with open_session(home, scratch) as session:
+        checks = build_warehouse(session, catalogue, contents)
+        build_statistics(session.db, catalogue)
+        files = site.write_tables(session.db, catalogue, data)
+        written = {name: read_parquet(paths) for name, paths in files.items()}
+        differences = reconcile_published(session.db, catalogue, written)
+        message = " ".join(differences[:3]) or "Every published file and metric equals the rollups."
+        site.write_index(data, files, contents.builds[0].synthetic)
+        checks += [Check(RECONCILE, not differences, message), site.check_size(draft / "site")]
+        checks = require(checks) + check_warnings(session.db)
+        names = [it["name"] for it in session.project.models("release")] + [
+            it.name for it in TABLES
+        ]
+        assets = {name: {"rows": session.count(name)} for name in names}
+        for name, paths in files.items():
+            size = sum(path.stat().st_size for path in paths)
+            assets[f"published_{name}"] = {"rows": session.count(written[name]), "bytes": size}
+        save_warehouse(session, draft / CATALOG)
+    shutil.copyfile(catalogue_path(home), draft / FILE)
+    return Outcome(assets, checks)
+
+
+def _link(path: Path, target: str) -> None:
+    draft = path.with_name(f".{path.name}.draft")
+    draft.unlink(missing_ok=True)
+    draft.symlink_to(target)
+    draft.replace(path)
+
+
+def _swap(home: Home, draft: Path, record: Release) -> None:
+    home.releases.mkdir(exist_ok=True)
+    draft.rename(record.folder(home))
+    for name in (WAREHOUSE, "site"):
+        _link(home.root / name, f"current/{name}")
+    _link(home.current, f"releases/{record.name}")
+
+
+def release(home: Home) -> Outcome | None:
+    """Release every committed month. None if there is none yet."""
+    if not read_receipts(home):
+        return None
+    ensure_dimensions(home)
+    with home.staging("release") as staging:
+        contents = next_contents(home, read_receipts(home))
+        if not contents.builds:
+            return None
+        _require_one_rollup_version(home, contents)
+        draft = staging / "release"
+        outcome = _draft(home, contents, draft, staging)
+        own = {
+            str(path.relative_to(draft)): Stamp.of(home, path)
+            for path in draft.rglob("*")
+            if path.is_file()
+        }
+        Manifest(builds=contents.builds, files=own).write(draft)
+        shutil.copyfile(draft / CATALOG, draft / WAREHOUSE)
+        number = max((int(path.name) for path in home.releases.glob("[0-9]*")), default=0) + 1
+        record = Release(
+            name=f"{number:06}",
+            inputs=contents.inputs,
+            created_at=now().isoformat(),
+            synthetic=contents.builds[0].synthetic,
+            home=str(home.root),
+            warnings=[check.message for check in outcome.checks if not check.passed],
+        )
+        record.write(draft)
+        _swap(home, draft, record)
+        clean_up(home)
+    outcome.assets["release"] = {
+        "release": record.name,
+        "rows": sum(build.audit.clean.rows for build in contents.builds),
+        "service_months": len(contents.builds),
+        "failed": ", ".join(" ".join(key) for key in contents.failures) or "none",
+        "synthetic": record.synthetic,
+    }
+    return outcome

@@ -1,0 +1,73 @@
+"""Checks the current release again, from its files on disk. It is the one job that rescans trips."""
+
+from collections.abc import Callable, Iterator
+
+import duckdb
+
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import Build, read_receipt, write_receipt
+from cityflow_assets.metrics.catalogue import Catalogue
+from cityflow_assets.metrics.reconcile import reconcile_published, reconcile_rollups
+from cityflow_assets.publish.contents import Manifest
+from cityflow_assets.publish.record import usable_release
+from cityflow_assets.publish.site import read_index
+from cityflow_assets.reading import open_warehouse
+from cityflow_assets.sqltext import read_parquet
+
+
+def _mark_for_repair(home: Home, build: Build, names: list[str]) -> None:
+    """Damage can leave a file's times as they were. Forgetting them makes `build` look inside."""
+    with home.lock(build.month):
+        receipt = read_receipt(home, build.service, build.month)
+        paths = {build.files[name].path for name in names}
+        for stamp in receipt.stamps():
+            if stamp.path in paths:
+                stamp.times = ""
+        write_receipt(home, receipt)
+
+
+def _check_build(
+    home: Home, db: duckdb.DuckDBPyConnection, catalogue: Catalogue, build: Build
+) -> Iterator[str]:
+    own = f"where service = '{build.service}' and source_month = '{build.month}-01'"
+    [found] = db.execute(
+        f"""select count(case when is_row then 1 end), (coalesce(sum(usd), 0) * 100)::bigint from (
+            select true as is_row, total_usd as usd from fct_trip {own}
+            union all select true, total_usd from quarantine {own}
+            union all select false, withheld_total_usd from flagged {own})"""
+    ).fetchall()
+    source = build.audit.source
+    if found != (source.rows, source.total_cents):
+        yield (
+            f"{build.service} {build.month} has {found[0]:,} rows and {found[1]:,} cents, "
+            f"and its source had {source.rows:,} and {source.total_cents:,}."
+        )
+    written = {name: read_parquet([build.files[name].file(home)]) for name in catalogue.rollups}
+    yield from reconcile_rollups(db, catalogue, written, f"(from fct_trip {own})")
+
+
+def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
+    """Everything that is wrong. `progress` is told the service-months done, and of how many."""
+    release = usable_release(home)
+    folder = release.folder(home)
+    manifest = Manifest.read(folder)
+    problems = [
+        f"releases/{release.name}/{name} is missing or damaged."
+        for name, file in manifest.files.items()
+        if not file.holds(home, folder / name, rehash=True)
+    ]
+    if problems:
+        (folder / "DAMAGED").touch()
+    for build in manifest.builds:
+        if damaged := build.damaged(home, rehash=True):
+            problems += [f"{build.files[name].path} is missing or damaged." for name in damaged]
+            _mark_for_repair(home, build, damaged)
+    if problems:
+        return [*problems, "Run cityflow build to repair this."]
+    with open_warehouse(home) as (db, catalogue):
+        for done, build in enumerate(manifest.builds):
+            progress(done, len(manifest.builds))
+            problems += _check_build(home, db, catalogue, build)
+        files = read_index(folder / "site" / "data")
+        written = {name: read_parquet(paths) for name, paths in files.items()}
+        return problems + reconcile_published(db, catalogue, written)

@@ -1,0 +1,85 @@
+"""Builds the warehouse's catalog: views of the lake, the dimensions and the marts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cityflow_assets.checks import Check
+from cityflow_assets.home.receipts import INGESTED_FILES, Build
+from cityflow_assets.metrics.catalogue import Catalogue
+from cityflow_assets.models.dimensions import load_dimensions
+from cityflow_assets.models.session import Session
+from cityflow_assets.months import first_day
+from cityflow_assets.plan import has_current_rules
+from cityflow_assets.publish.contents import Contents
+from cityflow_assets.sqltext import literal, read_parquet
+
+Row = dict[str, Any]
+
+
+def _key(service: str, month: str) -> Row:
+    return {"service": service, "source_month": first_day(month)}
+
+
+def _builds(build: Build) -> Iterator[Row]:
+    before = build.restates.clean if build.restates else None
+    yield {
+        "sha256": build.fetched.sha256,
+        "source_file": ", ".join(Path(file.path).name for file in build.fetched.files),
+        "layout": build.layout,
+        "unknown_columns": build.unknown_columns,
+        "is_synthetic": build.synthetic,
+        "has_current_rules": has_current_rules(build),
+        "built_at": build.built_at.replace(tzinfo=None),
+        "previous_clean_rows": before.rows if before else None,
+        "previous_clean_cents": before.total_cents if before else None,
+    }
+
+
+def _tallies(build: Build) -> Iterator[Row]:
+    audit = build.audit
+    for kind, tallies in {
+        "source": {"": audit.source},
+        "clean": {"": audit.clean},
+        "withheld": {"": audit.withheld},
+        "quarantined": audit.quarantined,
+        "flag": audit.flags,
+    }.items():
+        for rule, it in tallies.items():
+            yield {"kind": kind, "rule": rule, "row_count": it.rows, "total_cents": it.total_cents}
+
+
+def _null_counts(build: Build) -> Iterator[Row]:
+    for column, nulls in build.audit.nulls.items():
+        yield {"column_name": column, "null_rows": nulls}
+
+
+def build_warehouse(session: Session, catalogue: Catalogue, contents: Contents) -> list[Check]:
+    builds = contents.builds
+    load_dimensions(session)
+    for kind in INGESTED_FILES:
+        session.add_lake(kind, builds)
+    for name in catalogue.rollups:
+        files = read_parquet(build.files[name].file(session.home) for build in builds)
+        session.db.execute(f"create view {name} as from {files}")
+    for name, rows in {"builds": _builds, "tallies": _tallies, "null_counts": _null_counts}.items():
+        keyed = (_key(build.service, build.month) | row for build in builds for row in rows(build))
+        session.add_rows(f"receipts.{name}", keyed)
+    session.add_rows(
+        "receipts.failures",
+        (
+            _key(*key) | {"stage": it.stage, "message": it.message}
+            for key, it in contents.failures.items()
+        ),
+    )
+    # The trips were tested month by month. Here they only need their views.
+    return session.dbt("release", also=["stg_trips", "fct_trip"])
+
+
+def save_warehouse(session: Session, path: Path) -> None:
+    session.db.execute(
+        f"""drop schema receipts cascade;
+        attach {literal(path)} as saved (storage_version 'v1.2.0', block_size 16384);
+        copy from database memory to saved;
+        detach saved"""
+    )

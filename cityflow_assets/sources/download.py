@@ -1,0 +1,164 @@
+"""Asks a host for one file, and tells a file from a refusal that is dressed as one."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
+
+import httpx
+
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.settings import Settings
+
+T = TypeVar("T")
+
+_LONGEST_RETRY_AFTER = 600
+
+
+class Blocked(CityflowError):
+    """The host refused, or did not answer. The same request may work later."""
+
+    def __init__(self, url: str, why: str, retry_after: float = 0) -> None:
+        super().__init__(f"The request for {public(url)} was blocked ({why}): try again later.")
+        self.retry_after = retry_after
+
+
+class Unreachable(Blocked):
+    def __init__(self, url: str, why: str) -> None:
+        CityflowError.__init__(self, f"{public(url)} cannot be reached ({why}).")
+        self.retry_after = 0
+
+
+def public(url: str) -> str:
+    """The address without any password, as messages end up in the published site."""
+    return str(httpx.URL(url).copy_with(userinfo=b""))
+
+
+@dataclass(frozen=True)
+class Remote:
+    size: int | None
+    validator: str | None
+    """The ETag, or else the time of the last change. It signals a new version, and is no hash."""
+
+    @property
+    def tag(self) -> str:
+        return f"{self.validator} {self.size}"
+
+
+def open_client(settings: Settings) -> httpx.Client:
+    headers = {"User-Agent": f"cityflow/{version('cityflow')}", "Accept-Encoding": "identity"}
+    return httpx.Client(headers=headers, timeout=settings.timeout_seconds, follow_redirects=True)
+
+
+def patiently(attempt: Callable[[], T], pauses: list[float]) -> T:
+    for number, pause in enumerate(pauses):
+        try:
+            return attempt()
+        except Blocked as refusal:
+            # Waiting for minutes calms a firewall. It does not bring a missing network back.
+            if isinstance(refusal, Unreachable) and number:
+                raise
+            time.sleep(max(pause, refusal.retry_after))
+    return attempt()
+
+
+@contextmanager
+def _get(
+    client: httpx.Client, url: str, headers: dict[str, str]
+) -> Iterator[httpx.Response | None]:
+    """The response if it claims to be the file, and None if the host says there is no such file."""
+    try:
+        with client.stream("GET", url, headers=headers) as response:
+            status = response.status_code
+            if status in (200, 206, 416):
+                yield response
+                return
+            body = next(response.iter_bytes(4096), b"")
+            # The TLC's bucket has no listing, so it denies access to what does not exist.
+            if status in (404, 410) or (status == 403 and b"<Code>AccessDenied</Code>" in body):
+                yield None
+                return
+            wait = response.headers.get("Retry-After", "")
+            pause = min(int(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
+            raise Blocked(url, f"HTTP {status}{', a challenge page' * (status == 202)}", pause)
+    except (
+        httpx.ConnectError,
+        httpx.ConnectTimeout,
+        httpx.InvalidURL,
+        httpx.UnsupportedProtocol,
+    ) as error:
+        raise Unreachable(url, str(error) or "no answer") from None
+    except httpx.TimeoutException:
+        raise Blocked(url, "the host stopped answering") from None
+    except httpx.RequestError:
+        raise Blocked(url, "the connection was dropped") from None
+
+
+def _refuse_web_page(url: str, response: httpx.Response, start: bytes) -> None:
+    is_markup = start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<")
+    if is_markup or "html" in response.headers.get("Content-Type", ""):
+        raise Blocked(url, "a web page came in place of the file")
+
+
+def _describe(response: httpx.Response) -> Remote:
+    headers = response.headers
+    whole = headers.get("Content-Range", "").partition("/")[2] or headers.get("Content-Length", "")
+    return Remote(
+        int(whole) if whole.isdecimal() else None,
+        headers.get("ETag") or headers.get("Last-Modified"),
+    )
+
+
+def look(client: httpx.Client, url: str) -> Remote | None:
+    """Reads a file's first bytes, as only a body tells an unpublished month from a firewall."""
+    with _get(client, url, {"Range": "bytes=0-63"}) as response:
+        if response is None:
+            return None
+        chunks = response.iter_bytes()
+        if response.status_code != 416:  # That is the answer for an empty file.
+            _refuse_web_page(url, response, next(chunks, b""))
+        if response.status_code == 206:
+            list(chunks)  # A response read to its end leaves the connection open for the next.
+        return _describe(response)
+
+
+def download(client: httpx.Client, url: str, remote: Remote, partial: Path) -> None:
+    """Complete `partial`, which holds the start of this version of the file, or nothing."""
+    have = partial.stat().st_size if partial.exists() else 0
+    if have and have == remote.size:
+        return
+    can_resume = have and remote.validator and have < (remote.size or 0)
+    headers = {"Range": f"bytes={have}-", "If-Range": str(remote.validator)} if can_resume else {}
+    with _get(client, url, headers) as response:
+        if response is None:
+            raise Blocked(url, "it vanished during the download")
+        is_start = response.status_code != 206
+        chunks = response.iter_bytes()
+        first = next(chunks, b"")
+        _refuse_web_page(url, response, first if is_start else b"")
+        if _describe(response).validator != remote.validator:
+            partial.unlink(missing_ok=True)
+            raise Blocked(url, "it changed during the download")
+        with partial.open("wb" if is_start else "ab") as file:
+            file.write(first)
+            file.writelines(chunks)
+    if remote.size is not None and partial.stat().st_size != remote.size:
+        raise Blocked(url, f"{partial.stat().st_size:,} of {remote.size:,} bytes arrived")
+
+
+def download_zone_file(url: str, path: Path, settings: Settings) -> None:
+    def attempt() -> None:
+        if (remote := look(client, url)) is None:
+            raise CityflowError(f"{public(url)} does not exist.")
+        download(client, url, remote, path)
+
+    try:
+        with open_client(settings) as client:
+            patiently(attempt, settings.backoff_seconds[:1])
+    except CityflowError as error:
+        raise CityflowError(
+            f"{error} To do without it, give a folder with {path.name} as --zones."
+        ) from None

@@ -1,0 +1,96 @@
+"""The synthetic source. Its files are written into the home, then read like anyone else's."""
+
+import shutil
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import Fetched, Key
+from cityflow_assets.home.settings import Scope, Settings
+from cityflow_assets.home.stamps import Stamp, digest, sha256
+from cityflow_assets.sources.offers import Offer
+from cityflow_assets.sources.zones import given_zone_files
+from cityflow_assets.synthetic.truth import (
+    GENERATOR_VERSION,
+    can_generate,
+    read_truth,
+    require_month,
+)
+from cityflow_assets.zones.facts import LOOKUP_FILE, SHAPES_FILE
+from cityflow_assets.zones.schematic import is_schematic, write_schematic
+
+DEFAULT_SERVICES = ["yellow", "green", "fhvhv"]
+DEMO_MONTHS = "2022-11..2025-04"
+"""Long enough for congestion pricing's year before, and for the placebo year before that."""
+DEMO_SCALE = 0.004
+
+
+@dataclass(frozen=True)
+class SyntheticSource:
+    home: Home
+    scale: float
+    seed: int
+
+    def _tag(self) -> str:
+        shapes = self.home.zones / SHAPES_FILE
+        return digest(GENERATOR_VERSION, self.scale, self.seed, shapes.exists() and sha256(shapes))
+
+    def offers(self, scope: Scope, held: Collection[Key]) -> dict[Key, Offer]:
+        offer = Offer(tag=self._tag())
+        keys = ((service, month) for service in scope.services for month in scope.months)
+        return {key: offer for key in keys if can_generate(*key)}
+
+    def fetch(self, service: str, month: str, last: Fetched | None) -> Fetched | None:
+        from cityflow_assets.synthetic.month import generate_month
+
+        if not can_generate(service, month):
+            return None
+        tag = self._tag()
+        if last and last.tag == tag and last.files[0].holds(self.home):
+            return last
+        with self.home.staging(f"generate-{service}-{month}") as staging:
+            path = generate_month(service, month, staging, self.home.zones, self.scale, self.seed)
+            self.home.raw.mkdir(exist_ok=True)
+            path = path.replace(self.home.raw / path.name)
+        return Fetched(files=[Stamp.of(self.home, path)], origin="synthetic", tag=tag)
+
+
+def write_folder(
+    folder: Path,
+    keys: list[Key],
+    zones: str | None,
+    settings: Settings,
+    progress: Callable[[int, int, str], None],
+) -> tuple[int, int]:
+    """Write a folder that works as a source. Returns the files and rows. No real file is replaced."""
+    from cityflow_assets.synthetic.month import generate_month
+
+    if not any(can_generate(*key) for key in keys):
+        require_month(*keys[0])
+    keys = [key for key in keys if can_generate(*key)]
+    for service, month in keys:
+        if (path := folder / f"{service}_tripdata_{month}.parquet").exists():
+            try:
+                read_truth(path)
+            except CityflowError:
+                raise CityflowError(
+                    f"{path} is not a generated file: choose another folder."
+                ) from None
+    folder.mkdir(parents=True, exist_ok=True)
+    held = [name for name in (LOOKUP_FILE, SHAPES_FILE) if (folder / name).exists()]
+    if held and (len(held) == 1 or (zones and is_schematic(folder))):
+        raise CityflowError(f"{folder} already has its own {held[0]}: choose another folder.")
+    if not held and zones:
+        for name, path in given_zone_files(zones).items():
+            shutil.copyfile(path, folder / name)
+    elif not held:
+        write_schematic(folder)
+    rows = 0
+    for done, (service, month) in enumerate(keys):
+        progress(done, len(keys), f"{service} {month}")
+        rows += read_truth(
+            generate_month(service, month, folder, folder, settings.scale, settings.seed)
+        ).rows
+    return len(keys), rows

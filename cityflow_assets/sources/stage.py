@@ -1,0 +1,60 @@
+"""The fetch stage: get one service-month from the home's source, and note what arrived."""
+
+from collections.abc import Collection
+
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import (
+    Fetched,
+    Key,
+    read_receipt,
+    recording_failure,
+    write_receipt,
+)
+from cityflow_assets.home.settings import Scope, Settings
+from cityflow_assets.months import FIRST_MONTH, this_month
+from cityflow_assets.sources.folder import FolderSource
+from cityflow_assets.sources.generated import SyntheticSource
+from cityflow_assets.sources.offers import Offer, Source
+from cityflow_assets.sources.zones import ensure_zones
+
+
+def source_of(home: Home, settings: Settings, patient: bool = True) -> Source | None:
+    if settings.source == "synthetic":
+        return SyntheticSource(home, settings.scale, settings.seed)
+    if settings.base_url:
+        from cityflow_assets.sources.web import WebSource
+
+        return WebSource(
+            home, settings if patient else settings.model_copy(update={"backoff_seconds": []})
+        )
+    return FolderSource(home, settings.folder) if settings.folder else None
+
+
+def survey(
+    home: Home, settings: Settings, scope: Scope, held: Collection[Key], patient: bool = True
+) -> dict[Key, Offer]:
+    """What the source offers now. Unless `patient`, a host that refuses is not waited for."""
+    source = source_of(home, settings, patient)
+    offers = source.offers(scope, held) if source else {}
+    return {key: offer for key, offer in offers.items() if FIRST_MONTH <= key[1] <= this_month()}
+
+
+def fetch(home: Home, service: str, month: str) -> Fetched | None:
+    """None if there is no such file. What the home already holds of that month is then kept."""
+    settings = Settings.load(home)
+    source = source_of(home, settings)
+    with home.lock(month):
+        receipt = read_receipt(home, service, month)
+        wanted = not settings.services or service in settings.services or receipt.newest
+        with recording_failure(home, receipt, "fetch"):
+            if source and wanted:
+                ensure_zones(home)
+            fetched = source.fetch(service, month, receipt.fetched) if source and wanted else None
+        if fetched is None:
+            # The file that failed is gone. The one that built may still be where it was.
+            receipt.failure = None
+            last = receipt.newest.fetched if receipt.newest else None
+            fetched = last if last and all(file.holds(home) for file in last.files) else None
+        receipt.fetched = fetched
+        write_receipt(home, receipt)
+        return fetched

@@ -1,0 +1,22 @@
+"""Writing values and paths into SQL, so that they stay values."""
+
+import glob
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def literal(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def file_literal(path: Path) -> str:
+    return literal(glob.escape(str(path)))
+
+
+def read_parquet(paths: Iterable[Path]) -> str:
+    """Exactly these files: no pattern in a name is expanded, and no folder name becomes a column."""
+    return f"read_parquet([{', '.join(map(file_literal, paths))}], hive_partitioning = false)"

@@ -1,0 +1,10 @@
+with services as (
+    select * from {{ source('reference', 'services') }}
+)
+
+select
+    service,
+    label,
+    kind,
+    first_month
+from services

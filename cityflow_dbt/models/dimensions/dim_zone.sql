@@ -1,0 +1,15 @@
+with lookup as (
+    select * from {{ source('reference', 'zone_lookup') }}
+)
+
+select
+    zone_id,
+    zone,
+    borough,
+    service_zone,
+    zone_id <= 263 as is_mapped,
+    zone_id in ({{ var('airport_zones') | join(', ') }}) as is_airport,
+    zone_id in ({{ var('congestion_zones') | join(', ') }}) as is_congestion_zone,
+    zone_id in ({{ var('congestion_edge_zones') | join(', ') }}) as is_congestion_edge,
+    is_mapped and not is_congestion_zone and not is_congestion_edge as is_congestion_control
+from lookup

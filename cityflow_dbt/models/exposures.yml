@@ -1,0 +1,32 @@
+exposures:
+  - name: dashboard
+    label: The static dashboard
+    type: dashboard
+    description: The page in a home's site folder, which queries the published files in the browser.
+    owner: {name: cityflow}
+    depends_on:
+      - ref('rollup_day')
+      - ref('rollup_hour')
+      - ref('rollup_zone')
+      - ref('rollup_flow')
+      - ref('rollup_duration')
+      - ref('rollup_wait')
+      - ref('rollup_fare_distance')
+      - ref('dim_zone')
+      - ref('mart_source_audit')
+      - ref('mart_quarantine')
+      - ref('mart_flags')
+      - ref('mart_null_rates')
+      - ref('mart_source_freshness')
+
+  - name: command_line
+    label: cityflow sql and cityflow metric
+    type: application
+    description: Questions asked of the warehouse, from the rollups wherever they cover them.
+    owner: {name: cityflow}
+    depends_on:
+      - ref('fct_trip')
+      - ref('quarantine')
+      - ref('flagged')
+      - ref('rollup_day')
+      - ref('rollup_zone_day')

@@ -1,0 +1,6 @@
+{% test unique_together(model, columns) %}
+    select {{ columns | join(", ") }}
+    from {{ model }}
+    group by all
+    having count(*) > 1
+{% endtest %}

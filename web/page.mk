@@ -1,0 +1,2 @@
+.PHONY: page browser lint-page
+page browser lint-page:

@@ -1,0 +1,1 @@
+cityflow_assets/graph/workspace.yaml
