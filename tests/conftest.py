@@ -1,6 +1,5 @@
 import fcntl
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -34,17 +33,19 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def built_once(tmp_path_factory):
-    """Builds a named home through the CLI, once for all test processes. Tests only read it."""
+    """Builds a named home through the CLI, once for all test processes. Tests only read it.
+
+    With CITYFLOW_TEST_HOMES set to a folder, the homes outlive the run and are only brought up to date.
+    """
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+    shared = Path(os.environ.get("CITYFLOW_TEST_HOMES", shared))
 
     def build(name, *arguments):
         home = shared / name
         with (shared / f"{name}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (home / "current").exists():
-                shutil.rmtree(home, ignore_errors=True)
-                cityflow(*arguments, "--home", home)
+            cityflow(*arguments, "--home", home)
         return Home.at(home)
 
     return build
