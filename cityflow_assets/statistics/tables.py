@@ -16,8 +16,151 @@ class StatisticsTable:
     """Each column's type and description."""
 
 
-TABLES: list[StatisticsTable] = []
+_SERVICE = {"service": ("varchar", "Kind of trip.")}
+_CHANNEL = {"payment_type": ("varchar", "The payment channel: card, flex, not_recorded or app.")}
+
+
+def _bounded(name: str, description: str) -> dict[str, tuple[str, str]]:
+    return {
+        name: ("double", description),
+        f"{name}_low": ("double", f"Lower end of the 95% interval of {name}."),
+        f"{name}_high": ("double", f"Upper end of the 95% interval of {name}."),
+    }
+
+
+TABLES = [
+    StatisticsTable(
+        "daily_decomposition",
+        "Each day from a service's first month to its last, with its trips as a trend times four "
+        "factors. A gap has no trend or factors, and nor has a service with under four weeks.",
+        ["rollup_day", "mart_source_audit", "dim_date"],
+        {
+            **_SERVICE,
+            "date": ("date", "Day of the pickup in New York."),
+            "trips": ("bigint", "Trips that day. NULL in a month that is not loaded."),
+            "trend_trips": ("double", "The smooth level. It breaks only at a changepoint."),
+            "adjusted_trips": ("double", "Trips over the weekly, yearly and holiday factors."),
+            "weekly_factor": ("double", "The weekday's effect: 1.1 is 10% above the trend."),
+            "yearly_factor": ("double", "The season's effect. NULL with under two years of days."),
+            "holiday_factor": ("double", "A holiday's effect, or 1 where none is known."),
+            "residual_factor": ("double", "What the trend and the other factors leave."),
+            "holiday_name": ("varchar", "The federal holiday on that day, if any."),
+            "gap_reason": (
+                "varchar",
+                "Why the day is left out: 'not_loaded', or 'no_trips' in a loaded month. Else NULL.",
+            ),
+        },
+    ),
+    StatisticsTable(
+        "changepoints",
+        "Abrupt, lasting changes in a service's daily trips, after weekday, season, holidays and drift.",
+        ["daily_decomposition"],
+        {
+            **_SERVICE,
+            "change_date": ("date", "The first day at the new level."),
+            **_bounded("relative_change", "The size of the step: 0.12 is a rise of 12%."),
+            "trips_before": ("double", "Adjusted trips per day just before the step."),
+            "trips_after": ("double", "Adjusted trips per day just after it."),
+        },
+    ),
+    StatisticsTable(
+        "zone_comparisons",
+        "A test of each pickup zone's tipped share against the rest of its service, in one payment "
+        "channel and the same weeks. A zone with too few trips or weeks has no row.",
+        ["rollup_zone_day"],
+        {
+            **_SERVICE,
+            **_CHANNEL,
+            "zone_id": ("smallint", "The pickup zone."),
+            "trips": ("bigint", "The zone's trips that could record a tip."),
+            "tipped_share": ("double", "The share of them with any tip."),
+            "rest_share": ("double", "That share in all other zones, weighted to the zone's days."),
+            **_bounded("difference", "tipped_share less rest_share: 0.02 is two points."),
+            "estimate": ("double", "The difference, shrunk towards zero the less certain it is."),
+            "p_value": ("double", "Two-sided, for no difference, allowing for overdispersion."),
+            "q_value": ("double", "The Benjamini-Hochberg adjustment of p_value over all rows."),
+            "is_flagged": (
+                "boolean",
+                "Whether q_value is at most 0.05 and the estimate is large enough to report.",
+            ),
+        },
+    ),
+    StatisticsTable(
+        "zone_comparison_counts",
+        "How many zone comparisons pass each hurdle, by service and channel. The counts add up.",
+        ["zone_comparisons"],
+        {
+            **_SERVICE,
+            **_CHANNEL,
+            "tests": ("bigint", "Zones tested."),
+            "significant_uncorrected": ("bigint", "Tests with a p_value of at most 0.05."),
+            "expected_by_chance": ("double", "How many would be, if no zone differed."),
+            "significant_corrected": ("bigint", "Tests with a q_value of at most 0.05."),
+            "flagged": ("bigint", "Those of them whose estimate is at least smallest_effect."),
+            "smallest_effect": ("double", "The least difference in share that is reported."),
+        },
+    ),
+    StatisticsTable(
+        "tip_finding",
+        "Tips over fares as a naive query gives it, against the rate among trips that could record "
+        "a tip. A card row's naive base adds the cash trips, and other channels stand alone.",
+        ["rollup_day"],
+        {
+            **_SERVICE,
+            "payment_type": (
+                "varchar",
+                "card, flex, not_recorded or app, or 'all' for every trip of the service.",
+            ),
+            "trips": ("bigint", "Trips in the naive base."),
+            "observable_trips": ("bigint", "Those that could record a tip."),
+            "unobservable_trips": (
+                "bigint",
+                "Those that could not, which the naive rate reads as 0.",
+            ),
+            **_bounded("naive_rate", "Recorded tips over the fares of the whole naive base."),
+            **_bounded(
+                "observable_rate",
+                "Recorded tips over the fares of trips that could record one. NULL for 'all', "
+                "since channels tip too differently to pool.",
+            ),
+            "gap": ("double", "observable_rate less naive_rate: 0.05 is five points of fare."),
+            "understatement": ("double", "The gap as a share of observable_rate."),
+            "naive_base": ("varchar", "The fares that the naive rate divides by, in words."),
+        },
+    ),
+    StatisticsTable(
+        "congestion_effects",
+        "How trips and speed changed from before 2025-01-05 to after it, against the same change a "
+        "year earlier. It describes, and claims no cause. A row with no estimate gives the reason.",
+        ["rollup_day", "mart_source_audit", "dim_date"],
+        {
+            **_SERVICE,
+            "congestion_flow": ("varchar", "within, into, out_of or away from the zone."),
+            "metric": ("varchar", "trips_per_day or mean_speed_mph."),
+            "period": ("varchar", "'pricing', or 'placebo' for the same sum a year earlier."),
+            "start_date": ("date", "The first day after: 2025-01-05, or 52 weeks before that."),
+            "weeks_before": ("smallint", "Weeks compared before start_date."),
+            "weeks_after": ("smallint", "Weeks compared from start_date on."),
+            "value_before": ("double", "The metric in the weeks before."),
+            "value_after": ("double", "The metric in the weeks after."),
+            "prior_value_before": ("double", "value_before, 52 weeks earlier."),
+            "prior_value_after": ("double", "value_after, 52 weeks earlier."),
+            **_bounded(
+                "relative_change",
+                "After over before, divided by the same ratio a year earlier, less 1.",
+            ),
+            **_bounded(
+                "change_against_away",
+                "relative_change net of the away flow's, which removes what the whole city shared.",
+            ),
+            "absent_reason": ("varchar", "A sentence on why there is no estimate, or NULL."),
+        },
+    ),
+]
 
 
 def build_statistics(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> None:
     """Create each of `TABLES` in a database that has the rollups, dimensions and marts."""
+    for table in TABLES:
+        columns = (f"{name} {kind}" for name, (kind, _) in table.columns.items())
+        db.execute(f"create table {table.name} ({', '.join(columns)})")
