@@ -3,7 +3,7 @@
 import duckdb
 
 from cityflow_assets.home.paths import Home
-from cityflow_assets.metrics.catalogue import Catalogue, load_catalogue
+from cityflow_assets.metrics.catalogue import Catalogue, Metric, load_catalogue
 from cityflow_assets.metrics.query import PARTS, Question, answer_sql, conditions_sql
 from cityflow_assets.months import describe
 from cityflow_assets.sqltext import literal
@@ -18,12 +18,17 @@ def list_metrics(db: duckdb.DuckDBPyConnection, home: Home) -> duckdb.DuckDBPyCo
     return db.execute(f"from (values {', '.join(rows)}) as metrics (metric, unit, description)")
 
 
-def _coverage_remarks(db: duckdb.DuckDBPyConnection, name: str) -> list[str]:
-    [(least, most, methods)] = db.execute(
+def _metric_remarks(db: duckdb.DuckDBPyConnection, metric: Metric) -> list[str]:
+    name = metric.name
+    [(least, most, methods, bare)] = db.execute(
         f"""select min({name}_coverage), max({name}_coverage),
-        string_agg(distinct {name}_method, '; ' order by {name}_method) from answer"""
+        string_agg(distinct {name}_method, '; ' order by {name}_method),
+        count({name}) - count({name}_low) from answer"""
     ).fetchall()
     remarks = [f"{name}: 95% intervals by {methods}."] if methods else []
+    if bare and metric.interval != "none":
+        rows = "1 row has" if bare == 1 else f"{bare:,} rows have"
+        remarks.append(f"{name}: {rows} too few weeks or trips for an interval.")
     if least is not None and least < 0.9995:
         span = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (least, most)))
         uneven = ", so its rows are not like for like" if most - least > COVERAGE_GAP else ""
@@ -54,7 +59,8 @@ def _month_remarks(
 def answer(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Question) -> list[str]:
     """Work out the temporary table `answer`, and return what a reader should know about it."""
     db.execute(f"create or replace temp table answer as {answer_sql(db, catalogue, question)}")
-    remarks = [remark for name in question.metrics for remark in _coverage_remarks(db, name)]
+    metrics = (catalogue.metrics[name] for name in question.metrics)
+    remarks = [remark for metric in metrics for remark in _metric_remarks(db, metric)]
     return remarks + _month_remarks(db, catalogue, question)
 
 

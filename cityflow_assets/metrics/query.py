@@ -1,6 +1,6 @@
 """Answers a question about metrics from the smallest table that covers it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import duckdb
 
@@ -71,7 +71,9 @@ def _metric_queries(
 ) -> list[str]:
     """Scan `source` once for all these metrics, and give each one's query over that scan."""
     metrics = [catalogue.metrics[name] for name in names]
-    timed = question.intervals and any(metric.interval != "none" for metric in metrics)
+    if not question.intervals:
+        metrics = [replace(metric, interval="none") for metric in metrics]
+    timed = any(metric.interval != "none" for metric in metrics)
     grains = ("date", "month", "year") if timed else ("month", "year")
     grain = next(name for name in grains if catalogue.has_dimension(source, name))
     columns = {
