@@ -7,12 +7,10 @@ import polars as pl
 from cityflow_assets.ingest.codes import TIPS_RECORDED
 from cityflow_assets.ingest.layouts import Match
 from cityflow_assets.ingest.normalise import Locate, Normaliser
+from cityflow_assets.ingest.opened import FILE_ROW, UNREADABLE
 from cityflow_assets.ingest.rules import FLAGS, NEGATIVE_FEES_WITHHELD_BY, QUARANTINE
 from cityflow_assets.ingest.twins import find_twins
 from cityflow_assets.months import first_day
-
-UNREADABLE = "unreadable_line"
-"""A source read from text has this column: the line itself, wherever it could not be read."""
 
 AMOUNTS = ("total_cents", "fare_cents")
 """The amounts that must add up to the source's."""
@@ -49,8 +47,9 @@ def write_lake_files(
     stored = normaliser.stored()
     original = [name for name in schema if name in match.columns or name == UNREADABLE]
     # The source's names may be anything, so they are replaced before ours are added.
-    rows = source.with_row_index("source_row").select(
-        pl.col("source_row").cast(pl.Int32),
+    rows = source.with_row_index("position").select(
+        "position",
+        source_row=pl.col(FILE_ROW if FILE_ROW in schema else "position").cast(pl.Int32),
         service=pl.lit(match.layout.service, pl.Enum([match.layout.service])),
         source_month=pl.lit(first_day(month)),
         original=pl.struct(pl.selectors.by_name(original)),

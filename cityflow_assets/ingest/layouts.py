@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from cityflow_assets.errors import CityflowError
+from cityflow_assets.text.header import plain
 
 Kind = Literal["time", "money", "number", "code", "flag", "text"]
 
@@ -40,7 +42,11 @@ class Layout:
     name: str
     service: str
     columns: dict[str, str]
-    """From a column's name, as `plain` spells it, to its field."""
+    """From a column's name to its field. Letter case, spacing and punctuation are ignored."""
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        return {plain(name): field for name, field in self.columns.items()}
 
 
 _ZONES = {"pulocationid": "pickup_zone", "dolocationid": "dropoff_zone"}
@@ -150,13 +156,10 @@ LAYOUTS = (
     ),
 )
 
+KNOWN_COLUMNS = {name for layout in LAYOUTS for name in layout.fields}
+
 # A data frame's saved row index is not part of the trip, and would hide every duplicate.
-_INDEX = re.compile(r"|index|unnamed:_\d+|__index_level_\d+__|column_?\d+")
-
-
-def plain(column: str) -> str:
-    """A column's name without its letter case and spacing."""
-    return "_".join(column.lower().split())
+_INDEX = re.compile(r"|x|\d+|index|(unnamed|indexlevel|column|c)\d+")
 
 
 @dataclass(frozen=True)
@@ -167,18 +170,15 @@ class Match:
     fields: dict[str, str]
     """From a field to the file's own spelling of its column."""
     unknown: list[str]
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns that describe the trip."""
-        return [*self.fields.values(), *self.unknown]
+    columns: list[str]
+    """The columns that describe the trip."""
 
 
 def closest(columns: Iterable[str], service: str | None = None) -> tuple[Layout, int]:
     """The layout that knows most of these columns, and how many. A tie goes to `service`."""
     names = {plain(column) for column in columns}
-    best = max(LAYOUTS, key=lambda it: (len(names & it.columns.keys()), it.service == service))
-    return best, len(names & best.columns.keys())
+    best = max(LAYOUTS, key=lambda it: (len(names & it.fields.keys()), it.service == service))
+    return best, len(names & best.fields.keys())
 
 
 def recognise(columns: list[str], file: str, service: str | None = None) -> Match:
@@ -192,15 +192,15 @@ def recognise(columns: list[str], file: str, service: str | None = None) -> Matc
     fields: dict[str, str] = {}
     unknown = []
     for column in columns:
-        if field := layout.columns.get(plain(column)):
+        if field := layout.fields.get(plain(column)):
             if field in fields:
                 raise CityflowError(
                     f"{file} has both '{fields[field]}' and '{column}': remove one of them."
                 )
             fields[field] = column
-        elif not _INDEX.fullmatch(plain(column)):
+        elif not _INDEX.fullmatch(plain(column)) and column not in unknown:
             unknown.append(column)
     if "pickup_at" not in fields:
         needed = next(name for name, field in layout.columns.items() if field == "pickup_at")
         raise CityflowError(f"{file} lacks the required column {needed}.")
-    return Match(layout, fields, unknown)
+    return Match(layout, fields, unknown, [*fields.values(), *unknown])

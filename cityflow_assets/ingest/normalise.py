@@ -12,7 +12,6 @@ import polars as pl
 from cityflow_assets.ingest import codes
 from cityflow_assets.ingest.clock import elapsed_seconds
 from cityflow_assets.ingest.layouts import FIELDS, TOTAL_PARTS, Match
-from cityflow_assets.ingest.times import parse_time
 from cityflow_assets.months import first_day, shift
 from cityflow_assets.services import SERVICES
 from cityflow_assets.zones.facts import OUTSIDE_ZONE, UNKNOWN_ZONE
@@ -55,11 +54,6 @@ class Normaliser:
         return self.column(field).cast(pl.String)
 
     def time(self, field: str) -> pl.Expr:
-        dtype = self.types[field]
-        if dtype == pl.String:
-            return parse_time(self.column(field))
-        if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-            return self.column(field).dt.replace_time_zone(None).dt.cast_time_unit("us")
         return self.column(field).cast(pl.Datetime("us"))
 
     def decode(
@@ -77,7 +71,7 @@ class Normaliser:
             seen = batch.drop_nulls().unique()
             if seen.is_empty():
                 return pl.Series(dtype=dtype).extend_constant(None, len(batch))
-            clean = seen.str.strip_chars().str.to_uppercase().str.strip_suffix(".0")
+            clean = seen.str.strip_chars().str.to_uppercase().str.replace(r"[.,]0+$", "")
             meant = [meanings.get(code, other) if code else None for code in clean]
             return batch.replace_strict(seen, pl.Series(meant, dtype=dtype), return_dtype=dtype)
 

@@ -1,23 +1,24 @@
 """Opens a source file for both engines."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from cityflow_assets.errors import CityflowError
-from cityflow_assets.ingest.layouts import Match, recognise
+from cityflow_assets.ingest.delimited import open_delimited
+from cityflow_assets.ingest.layouts import FIELDS, KNOWN_COLUMNS, recognise
+from cityflow_assets.ingest.opened import FILE_ROW, SAMPLE_ROWS, UNREADABLE, Opened
 from cityflow_assets.sqltext import read_parquet
 from cityflow_assets.synthetic.truth import MARKER
+from cityflow_assets.text.header import read_header
+from cityflow_assets.text.times import TIME, choose_reading
 
 
-@dataclass(frozen=True)
-class Opened:
-    rows: pl.LazyFrame
-    sql: str
-    """The same rows for DuckDB, read from the source file without Polars."""
-    match: Match
-    synthetic: bool
+def is_parquet(path: Path) -> bool:
+    return bool(re.fullmatch(r"\.(parquet|pq)", path.suffix, re.IGNORECASE))
 
 
 def parquet_metadata(path: Path, name: str | None = None) -> dict[str, str]:
@@ -38,9 +39,51 @@ def parquet_metadata(path: Path, name: str | None = None) -> dict[str, str]:
         raise CityflowError(f"{name or path.name} {cause}.") from None
 
 
-def open_source(paths: list[Path], service: str, month: str, scratch: Path) -> Opened:
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def column_names(path: Path) -> list[str]:
+    """From the footer or the header alone."""
+    if not is_parquet(path):
+        return read_header(path, KNOWN_COLUMNS).names
+    parquet_metadata(path)
+    return [it for it in _scan(path).collect_schema() if it not in (UNREADABLE, FILE_ROW)]
+
+
+def _open_parquet(path: Path, service: str | None, months: Collection[str]) -> Opened:
+    match = recognise(column_names(path), path.name, service)
+    rows = _scan(path)
+    schema = rows.collect_schema()
+    # Times that are text, or have a time zone, are read into columns beside the file's own.
+    odd = {
+        field: name
+        for field, name in match.fields.items()
+        if FIELDS[field] == "time"
+        and (schema[name] == pl.String or getattr(schema[name], "time_zone", None))
+    }
+    if odd:
+        step = rows.select(pl.len()).collect().item() // SAMPLE_ROWS + 1
+        first = pl.selectors.by_name(odd.get("pickup_at") or next(iter(odd.values())))
+        sample = rows.select(first).gather_every(step).collect(engine="streaming").to_series()
+        reading = choose_reading(sample, months, path.name)
+        read = {field: f"{name} as read" for field, name in odd.items()}
+        rows = rows.with_columns(
+            pl.selectors.by_name(name)
+            .as_expr()
+            .map_batches(reading.parse, TIME, is_elementwise=True)
+            .alias(read[field])
+            for field, name in odd.items()
+        )
+        match = replace(match, fields=match.fields | read)
+    return Opened(rows, read_parquet([path]), match, MARKER in parquet_metadata(path))
+
+
+def open_source(
+    paths: list[Path], service: str | None, months: Collection[str], scratch: Path
+) -> Opened:
+    """`months` are those that the trips should be in. Without `service`, the columns decide it."""
     [path] = paths
-    synthetic = MARKER in parquet_metadata(path)
-    rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    match = recognise(rows.collect_schema().names(), path.name, service)
-    return Opened(rows, read_parquet([path]), match, synthetic)
+    if is_parquet(path):
+        return _open_parquet(path, service, months)
+    return open_delimited(path, service, months, scratch / "text")

@@ -55,7 +55,7 @@ def ingest(
         name = ", ".join(path.name for path in paths)
         with recording_failure(home, receipt, "ingest", attempt(service, fetched)):
             try:
-                source = open_source(paths, service, month, staging)
+                source = open_source(paths, service, [month], staging)
                 shapes = home.zones / SHAPES_FILE
                 shapes_sha256 = (
                     sha256(shapes) if "pickup_longitude" in source.match.fields else None

@@ -36,7 +36,7 @@ def _pair_reversals(rows: pl.DataFrame) -> pl.DataFrame:
     key = [*_SAME_TRIP, "fare_cents"]
 
     def numbered(side: pl.DataFrame) -> pl.DataFrame:
-        return side.select("source_row", *key, nth=pl.int_range(pl.len()).over(key))
+        return side.select("position", *key, nth=pl.int_range(pl.len()).over(key))
 
     total, fare = pl.col("total_cents"), pl.col("fare_cents")
     negative = numbered(rows.filter(total < 0).with_columns(-fare))
@@ -53,9 +53,9 @@ def find_twins(source: pl.LazyFrame, normalised: pl.LazyFrame, match: Match) -> 
     # With no fare, a row has so few columns that distinct trips coincide in all of them.
     for rows in _candidates(source, match) if "fare" in match.fields else ():
         twins = (
-            normalised.filter(pl.col("source_row").is_in(rows.implode()))
+            normalised.filter(pl.col("position").is_in(rows.implode()))
             .select(
-                "source_row",
+                "position",
                 "original",
                 "is_taxi",
                 "payment_type",
@@ -64,17 +64,17 @@ def find_twins(source: pl.LazyFrame, normalised: pl.LazyFrame, match: Match) -> 
                 "total_cents",
             )
             .collect(engine="streaming")
-            .sort("source_row")
+            .sort("position")
         )
         is_first = twins["original"].is_first_distinct()
-        found["is_duplicate"].append(twins["source_row"].filter(~is_first))
+        found["is_duplicate"].append(twins["position"].filter(~is_first))
         pairs = _pair_reversals(
             twins.filter(is_first, "is_taxi", pl.col("payment_type") != "voided")
         )
-        found["is_reversal"].append(pairs["source_row"])
-        found["is_reversed"].append(pairs["source_row_twin"])
+        found["is_reversal"].append(pairs["position"])
+        found["is_reversed"].append(pairs["position_twin"])
     return {
-        fact: pl.col("source_row").is_in(pl.concat(parts).implode())
+        fact: pl.col("position").is_in(pl.concat(parts).implode())
         if any(len(part) for part in parts)
         else pl.lit(False)
         for fact, parts in found.items()
