@@ -88,14 +88,15 @@ def accept_request(
     receipts = read_receipts(home)
     if settings.source == "synthetic":
         sync_zones(home, settings)  # The generated files depend on the map.
-    offers = survey(home, settings, scope, receipts)
+    notes: list[str] = []
+    offers = survey(home, settings, scope, receipts, notes=notes)
     if not offers and (months or services or "source" in given):
         asked = (
             " for " + " ".join(filter(None, [",".join(services), describe(months)]))
             if months or services
             else ""
         )
-        raise CityflowError(f"{settings.source} has no trip files{asked}.")
+        raise CityflowError(" ".join(notes) or f"{settings.source} has no trip files{asked}.")
     if settings.base_url and not settings.months:
         settings.months = describe([month for _, month in offers]) or None
     sync_zones(home, settings)
@@ -105,4 +106,4 @@ def accept_request(
     absent = [
         (service, month) for service in named for month in months if (service, month) not in offers
     ]
-    return Request(settings, scope, receipts, offers, absent)
+    return Request(settings, scope, receipts, offers, absent, notes)

@@ -38,7 +38,11 @@ def print_status(home: Home) -> bool:
     settings, receipts, release = Settings.load(home), read_receipts(home), current_release(home)
     source = settings.source or "none"
     try:
-        offers = {} if settings.base_url else survey(home, settings, settings.scope, receipts)
+        offers = (
+            {}
+            if settings.base_url
+            else survey(home, settings, settings.scope, receipts, patient=False)
+        )
     except CityflowError as error:
         offers, source = {}, str(error)
     tasks = pending(home, receipts, offers, settings.scope, retry=False)

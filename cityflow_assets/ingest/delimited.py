@@ -52,7 +52,10 @@ class _Converter:
             text = cells[str(self.header.names.index(name))]
             columns[name], lost = self._typed(text, kinds.get(name, "text"))
             if lost.any():
-                row, wanted = lost.arg_true()[0], "date and time" if kinds[name] == "time" else "number"
+                row, wanted = (
+                    lost.arg_true()[0],
+                    "date and time" if kinds[name] == "time" else "number",
+                )
                 causes.setdefault(row, f"has '{text[row][:40]}' in {name}, which is not a {wanted}")
                 bad |= lost
         self.unreadable += int(bad.sum())
@@ -86,7 +89,8 @@ def open_delimited(
         bool(numeric)
         and has_decimal_commas(pl.concat(sample[str(position[it])] for it in numeric)),
     )
-    parts, rows = [], 0
+    parts: list[Path] = []
+    rows = 0
     for batch in lines.collect_batches(chunk_size=_ROWS_AT_ONCE):
         converted = converter.convert(batch)
         parts.append(scratch / f"{len(parts)}.parquet")

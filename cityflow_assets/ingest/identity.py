@@ -22,7 +22,7 @@ def _cents(dollars: str) -> str:
     return f"sum(case when not isnan({dollars}) then round({held})::integer end)"
 
 
-def _count_source(db: duckdb.DuckDBPyConnection, source: str, match: Match) -> Tally:
+def count_source(db: duckdb.DuckDBPyConnection, source: str, match: Match) -> Tally:
     def amount(field: str) -> str:
         column = identifier(match.fields[field]) if field in match.fields else "null"
         return f"try_cast({column} as double)"
@@ -61,7 +61,7 @@ def recount(
         return {row[0]: _tally(*row[1:]) for row in db.execute(query).fetchall()}
 
     return Audit(
-        source=_count_source(db, source, match),
+        source=count_source(db, source, match),
         clean=tallies("trips").get("", Tally()),
         withheld=tallies("flagged").get("", Tally()),
         quarantined=tallies("quarantine", "rule"),

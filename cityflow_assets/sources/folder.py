@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cityflow_assets.errors import CityflowError
@@ -11,13 +11,13 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import Scope
 from cityflow_assets.home.stamps import Stamp
+from cityflow_assets.sources.exports import Export, read_exports
 from cityflow_assets.sources.offers import Offer
 
-DATA_FILE = re.compile(r"\.(parquet|pq|csv|tsv|csv\.gz|tsv\.gz)$", re.IGNORECASE)
-_NAMED = re.compile(
-    r"(?<![a-z])(yellow|green|fhvhv|fhv)(?![a-z]).*?(?<!\d)(20\d\d)[-_]?(0[1-9]|1[0-2])(?![-_]?\d\d)",
-    re.IGNORECASE,
-)
+DATA_FILE = re.compile(r"\.(parquet|pq|[ct]sv(\.gz|\.zip)?)$", re.IGNORECASE)
+_SERVICE = re.compile(r"(?<![a-z])(yellow|green|fhvhv|fhv)(?![a-z])", re.IGNORECASE)
+# An Open Data export's name ends with the day of its download, which is no month.
+_MONTH = re.compile(r"(?<!\d)(20\d\d)[-_]?(0[1-9]|1[0-2])(?![-_]?\d\d(?!\d))(?!\d)")
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -31,45 +31,85 @@ def walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
 
 
-def named_key(path: Path) -> Key | None:
-    """The service and month in a name such as `green_tripdata_2024-01.parquet`."""
-    found = DATA_FILE.search(path.name) and _NAMED.search(path.name)
-    return (found[1].lower(), f"{found[2]}-{found[3]}") if found else None
+def is_reference(path: Path) -> bool:
+    """The TLC's zone lookup and monthly report, which often lie beside its trip files."""
+    return bool(re.match(r"taxi[\W_]*zone|data_reports_monthly", path.name, re.IGNORECASE))
 
 
-@dataclass(frozen=True)
+def named_month(path: Path) -> str | None:
+    """The one month in a name such as `green_tripdata_2024-01.parquet`."""
+    months = {"-".join(found) for found in _MONTH.findall(path.name)}
+    return months.pop() if len(months) == 1 else None
+
+
+def named_service(path: Path) -> str | None:
+    return found[1].lower() if (found := _SERVICE.search(path.name)) else None
+
+
+@dataclass
 class FolderSource:
     home: Home
     folder: Path
+    patient: bool = True
+    """Whether there is time to split an export."""
+    notes: list[str] = field(default_factory=list)
 
-    def _files(self) -> dict[Key, list[Path]]:
+    def _contents(
+        self, scope: Scope | None = None
+    ) -> tuple[dict[Key, list[Path]], dict[Key, dict[Path, Export]]]:
+        """For each service-month, the files of it alone, and the exports that hold it."""
         if not self.folder.exists():
             raise CityflowError(f"The source {self.folder} does not exist.")
+        paths = {it: named_month(it) for it in walk(self.folder) if DATA_FILE.search(it.name)}
         files: dict[Key, list[Path]] = {}
-        for path in walk(self.folder):
-            if key := named_key(path):
-                files.setdefault(key, []).append(path)
-        return files
+        for path, month in paths.items():
+            service = named_service(path)
+            if month and (service := service or read_exports(self.home, [path])[path].service):
+                files.setdefault((service, month), []).append(path)
+        undated = [it for it, month in paths.items() if not month and not is_reference(it)]
+        asked = (scope.months, scope.services) if scope and self.patient else ((), ())
+        exports = read_exports(self.home, undated, *asked)
+        self.notes = [remark for path, it in exports.items() if (remark := it.remark(path.name))]
+        holders: dict[Key, dict[Path, Export]] = {}
+        for strays in (False, True):
+            taken = files.keys() | holders.keys() if strays else set()
+            for path, export in exports.items():
+                for month in export.parts:
+                    key = (str(export.service), month)
+                    if export.is_stray(month) == strays and key not in taken:
+                        holders.setdefault(key, {})[path] = export
+        return files, holders
 
     def offers(self, scope: Scope, held: Collection[Key]) -> dict[Key, Offer]:
+        files, holders = self._contents(scope)
+        offers = {key: Offer(tuple(paths)) for key, paths in files.items()}
+        for key, exports in holders.items():
+            hashes = {it.parts[key[1]].sha256 for it in exports.values()}
+            offers[key] = Offer(tag=" ".join([*sorted(hashes), *map(str, files.get(key, []))]))
         return {
-            key: Offer(tuple(paths))
-            for key, paths in self._files().items()
+            key: offer
+            for key, offer in offers.items()
             if scope.includes(*key) or (key in held and scope.rechecks(*key))
         }
 
     def fetch(self, service: str, month: str, last: Fetched | None) -> Fetched | None:
-        paths = self._files().get((service, month))
-        if not paths:
-            return None
+        files, holders = self._contents()
         known = {file.file(self.home): file for file in last.files} if last else {}
-        stamps = [
-            known[path]
+        stamps = {
+            path: known[path]
             if path in known and known[path].holds(self.home)
             else Stamp.of(self.home, path)
-            for path in paths
-        ]
-        if len({stamp.sha256 for stamp in stamps}) > 1:
-            names = " and ".join(str(path.relative_to(self.folder)) for path in paths)
+            for path in files.get((service, month), [])
+        }
+        exports = holders.get((service, month), {})
+        for path, export in exports.items():
+            if not export.parts[month].holds(self.home):
+                export = read_exports(self.home, [path], [month], again=True)[path]
+            stamps[path] = export.parts[month]
+        if not stamps:
+            return None
+        if len({stamp.sha256 for stamp in stamps.values()}) > 1:
+            names = " and ".join(str(path.relative_to(self.folder)) for path in stamps)
             raise CityflowError(f"{names} are different files for {service} {month}: keep one.")
-        return Fetched(files=stamps[:1], origin=str(paths[0]))
+        path, stamp = next(iter(stamps.items()))
+        return Fetched(files=[stamp], origin=str(path), tag=stamp.sha256 if exports else None)

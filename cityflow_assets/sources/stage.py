@@ -27,15 +27,25 @@ def source_of(home: Home, settings: Settings, patient: bool = True) -> Source | 
         return WebSource(
             home, settings if patient else settings.model_copy(update={"backoff_seconds": []})
         )
-    return FolderSource(home, settings.folder) if settings.folder else None
+    return FolderSource(home, settings.folder, patient) if settings.folder else None
 
 
 def survey(
-    home: Home, settings: Settings, scope: Scope, held: Collection[Key], patient: bool = True
+    home: Home,
+    settings: Settings,
+    scope: Scope,
+    held: Collection[Key],
+    patient: bool = True,
+    notes: list[str] | None = None,
 ) -> dict[Key, Offer]:
-    """What the source offers now. Unless `patient`, a host that refuses is not waited for."""
+    """What the source offers now. What a user should know of its files is added to `notes`.
+
+    Unless `patient`, a host that refuses is not waited for, and no export is split.
+    """
     source = source_of(home, settings, patient)
     offers = source.offers(scope, held) if source else {}
+    if notes is not None and isinstance(source, FolderSource):
+        notes += source.notes
     return {key: offer for key, offer in offers.items() if FIRST_MONTH <= key[1] <= this_month()}
 
 

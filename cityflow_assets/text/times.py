@@ -24,7 +24,10 @@ _SERIAL_DAYS = (36_526, 73_051)
 def _formats(day_first: bool) -> list[str]:
     order = ("%d", "%m") if day_first else ("%m", "%d")
     numeric = [mark.join((*order, year)) for mark in "/-." for year in ("%Y", "%y")]
-    return [date + clock for date in (*_DATES, *numeric) for clock in _CLOCKS] + [*_ISO, "%Y-%m-%dT%H:%M"]
+    return [date + clock for date in (*_DATES, *numeric) for clock in _CLOCKS] + [
+        *_ISO,
+        "%Y-%m-%dT%H:%M",
+    ]
 
 
 def _strptime(text: pl.Series, spelling: str) -> pl.Series:
@@ -94,7 +97,9 @@ def choose_reading(sample: pl.Series, months: Collection[str], file: str) -> Rea
     if is_open and len(set(scores.values())) == 1:
         differing = sample.filter(readings[Reading()] != readings[other])
         if len(differing):
-            doubt = "day or month first" if other.day_first else "UTC, or New York's clock labelled so"
+            doubt = (
+                "day or month first" if other.day_first else "UTC, or New York's clock labelled so"
+            )
             raise CityflowError(
                 f"{file} has times such as '{differing[0]}', which may be {doubt}: "
                 "save them as New York's clock, like 2024-01-31 18:05:00."
