@@ -71,6 +71,11 @@ def accept_request(
             f"{home.root} holds real trips, so it takes no synthetic ones: use another --home."
         )
 
+    if "report" in given:
+        from cityflow_assets.sources.report import read_report
+
+        read_report(Path(given["report"]))
+
     is_first = settings.source != before.source
     usual = _defaults(settings) if is_first else settings.scope
     scope = Scope(

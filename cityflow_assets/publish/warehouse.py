@@ -6,12 +6,14 @@ from typing import Any
 
 from cityflow_assets.checks import Check
 from cityflow_assets.home.receipts import INGESTED_FILES, Build
+from cityflow_assets.home.settings import Settings
 from cityflow_assets.metrics.catalogue import Catalogue
 from cityflow_assets.models.dimensions import load_dimensions
 from cityflow_assets.models.session import Session
 from cityflow_assets.months import first_day
 from cityflow_assets.plan import has_current_rules
 from cityflow_assets.publish.contents import Contents
+from cityflow_assets.sources.report import report_rows
 from cityflow_assets.sqltext import literal, read_parquet
 
 Row = dict[str, Any]
@@ -72,6 +74,7 @@ def build_warehouse(session: Session, catalogue: Catalogue, contents: Contents) 
             for key, it in contents.failures.items()
         ),
     )
+    session.add_rows("receipts.tlc_report", report_rows(Settings.load(session.home).report))
     # The trips were tested month by month. Here they only need their views.
     return session.dbt("release", also=["stg_trips", "fct_trip"])
 

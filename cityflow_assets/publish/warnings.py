@@ -7,6 +7,7 @@ from cityflow_assets.checks import Check
 MAX_LAG_DAYS = 130
 """The TLC usually publishes in 7 to 8 weeks, so the newest month is at most about 90 days old."""
 MIN_VOLUME_RATIO = 0.6
+MAX_REPORT_GAP = 0.05
 
 _LABEL = "service || ' ' || strftime(source_month, '%Y-%m')"
 
@@ -29,6 +30,15 @@ WARNINGS = {
         "mart_source_freshness",
         f"""select {_LABEL} || ' has ' || round(100 * volume_ratio)::int || '% of the usual trips'
         from mart_source_freshness where volume_ratio < {MIN_VOLUME_RATIO}""",
+    ),
+    "figures_agree_with_tlc_report": (
+        f"Trips and farebox per day are within {MAX_REPORT_GAP:.0%} of the TLC's report, if one is given.",
+        "mart_tlc_report",
+        f"""select {_LABEL} || printf(' is %+.1f%% from the TLC''s report in %s', 100 * gap, figure)
+        from (unpivot mart_tlc_report on trips_gap as trips, farebox_gap as farebox
+            into name figure value gap)
+        where abs(gap) > {MAX_REPORT_GAP}
+        union all select problem from receipts.tlc_report where problem is not null""",
     ),
     "every_source_column_is_known": (
         "No file has a column that its layout lacks. Such a column is not loaded.",

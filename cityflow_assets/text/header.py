@@ -59,6 +59,8 @@ def open_text(path: Path) -> Iterator[IO[str]]:
             yield io.TextIOWrapper(binary, encoding, errors="replace")
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         raise CityflowError(f"{path.name} is cut short or damaged: {error}.") from None
+    except OSError as error:
+        raise CityflowError(f"{path} cannot be read: {error.strerror}.") from None
 
 
 def find_header(text: IO[str], known: Collection[str], file: str) -> Header:

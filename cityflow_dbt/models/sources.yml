@@ -131,3 +131,11 @@ sources:
           - {name: source_month, data_type: date}
           - {name: stage, data_type: varchar, description: "Where it failed: fetch, ingest or model."}
           - {name: message, data_type: varchar, description: Why it failed.}
+      - name: tlc_report
+        description: The TLC's monthly report, if the home has been given one.
+        columns:
+          - {name: service, data_type: varchar}
+          - {name: source_month, data_type: date}
+          - {name: trips_per_day, data_type: double, description: The TLC's trips per day.}
+          - {name: farebox_per_day_usd, data_type: double, description: The TLC's farebox per day.}
+          - {name: problem, data_type: varchar, description: "Why the report cannot be read, on its only row."}

@@ -1,0 +1,36 @@
+with report as (
+    select * from {{ source('receipts', 'tlc_report') }}
+),
+
+audit as (
+    select * from {{ ref('mart_source_audit') }}
+),
+
+days as (
+    select * from {{ ref('rollup_day') }}
+),
+
+ours as (
+    select
+        service,
+        month as source_month,
+        sum(trips) / day(last_day(month)) as trips_per_day,
+        sum(farebox_usd) / day(last_day(month)) as farebox_per_day_usd
+    from days
+    group by service, month
+)
+
+select
+    ours.service,
+    ours.source_month,
+    ours.trips_per_day,
+    report.trips_per_day as reported_trips_per_day,
+    ours.trips_per_day / nullif(report.trips_per_day, 0) - 1 as trips_gap,
+    ours.farebox_per_day_usd,
+    report.farebox_per_day_usd as reported_farebox_per_day_usd,
+    ours.farebox_per_day_usd / nullif(report.farebox_per_day_usd, 0) - 1 as farebox_gap
+from ours
+inner join report on ours.service = report.service and ours.source_month = report.source_month
+inner join audit on ours.service = audit.service and ours.source_month = audit.source_month
+where not audit.is_synthetic
+order by ours.service, ours.source_month
