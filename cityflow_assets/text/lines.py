@@ -10,7 +10,7 @@ from cityflow_assets.errors import CityflowError
 from cityflow_assets.sqltext import file_literal, literal
 from cityflow_assets.text.header import MAX_LINE_CHARACTERS, Header, open_text, plain, read_header
 
-NULLS = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "NaT", r"\N"]
+NULLS = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "NaT", r"\N"]
 MAX_EXPANSION = 200
 """Trip files compress about tenfold. One that unpacks to more than this is refused."""
 
@@ -85,7 +85,9 @@ def read_table(path: Path, needed: Collection[str], what: str) -> pl.DataFrame:
     positions = {plain(name): str(position) for position, name in enumerate(header.names) if name}
     if lacking := [name for name in needed if plain(name) not in positions]:
         raise CityflowError(f"{path} is not {what}: it has no {lacking[0]} column.")
-    text = pl.Series("line", "".join(blocks(path, header)).split("\n"))
-    lines, cells = split_lines(text.to_frame(), header)
-    trimmed = {name: pl.col(position).str.strip_chars() for name, position in positions.items()}
-    return cells.filter(lines["is_whole"]).select(**trimmed)
+    text = re.sub('"[^"]*"', lambda it: it[0].replace("\n", " "), "".join(blocks(path, header)))
+    lines, cells = split_lines(pl.DataFrame({"line": text.split("\n")}), header)
+    cells = cells.filter(lines["is_whole"]).select(**positions)
+    return cells.select(
+        pl.all().str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars()
+    )

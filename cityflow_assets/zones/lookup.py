@@ -9,6 +9,7 @@ from cityflow_assets.text.lines import read_table
 from cityflow_assets.zones.facts import OUTSIDE_ZONE, UNKNOWN_ZONE
 
 _PLACEHOLDERS = ["N/A", "NA", "NV", ""]
+_BOROUGHS = ("Bronx", "Brooklyn", "EWR", "Manhattan", "Queens", "Staten Island")
 # Copies of the file disagree on these two, and some give both the same name.
 _UNMAPPED = {UNKNOWN_ZONE: "Unknown", OUTSIDE_ZONE: "Outside of NYC"}
 
@@ -23,10 +24,14 @@ def read_lookup(path: Path) -> pl.DataFrame:
 
     zone_id = text("locationid").str.replace(r"[.,]0+$", "").cast(pl.Int16, strict=False)
     unmapped = zone_id.replace_strict(_UNMAPPED, default=None, return_dtype=pl.String)
+    borough = text("borough").str.to_lowercase().str.strip_suffix(".")
+    borough = borough.replace_strict(
+        {it.lower(): it for it in _BOROUGHS}, default=None, return_dtype=pl.String
+    )
     zones = raw.select(
         zone_id=zone_id,
         zone=pl.coalesce(unmapped, text("zone"), pl.lit("Unknown")),
-        borough=pl.coalesce(unmapped, text("borough"), pl.lit("Unknown")),
+        borough=pl.coalesce(unmapped, borough, text("borough"), pl.lit("Unknown")),
         service_zone=text("servicezone"),
     )
     if problem := _id_problem(zones["zone_id"]):
