@@ -20,7 +20,7 @@ _BLOCKS = f"""'blocks of ' || case when {_DAYS_IN_A_ROW} > 31 then 'years'
       when {_DAYS_IN_A_ROW} > 1 then 'months' else 'weeks' end"""
 
 
-def _spread(carried: list[str]) -> str:
+def spread_sql(carried: list[str]) -> str:
     """Goes from `shares` to `spread`, which has each group's variance and degrees of freedom.
 
     W weeks make about 2 sqrt(W) blocks, and the last block takes any odd days. A table by month or
@@ -63,7 +63,7 @@ def t_interval(shares: str, carried: list[str], coverage: str) -> str:
     `coverage`. If `_count` is among them, it counts the trips.
     """
     enough = f" and _count >= {MIN_TRIPS}" if "_count" in carried else ""
-    return f"""with {shares}, {_spread(carried)}, margins as (
+    return f"""with {shares}, {spread_sql(carried)}, margins as (
   select *, case when _variance > 1e-20 * value * value{enough}
     then ({T_QUANTILE}) * sqrt(_variance) end as _margin
   from spread
@@ -84,7 +84,7 @@ def wilson_interval(shares: str, carried: list[str], coverage: str) -> str:
     """
     plain = f"{_Z**2} / nullif(_count, 0)"
     root = "sqrt(_k * value * (1 - value) + _k * _k / 4)"
-    return f"""with {shares}, {_spread(carried)}, sizes as (
+    return f"""with {shares}, {spread_sql(carried)}, sizes as (
   select *, case when value between 0 and 1 then case
     when _df is not null then greatest({plain},
       coalesce(pow({T_QUANTILE}, 2) * _variance / nullif(value * (1 - value), 0), 0))

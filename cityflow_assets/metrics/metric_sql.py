@@ -71,8 +71,11 @@ def _trip_count(catalogue: Catalogue, metric: Metric) -> str | None:
 
 
 def _ratio_with_interval(catalogue: Catalogue, metric: Metric) -> str:
-    carried = {"_covered": metric.coverage, "_trips": "trips"} if metric.coverage else {}
-    carried["_count"] = _trip_count(catalogue, metric)
+    carried = {
+        "_covered": metric.coverage,
+        "_trips": metric.coverage and "trips",
+        "_count": _trip_count(catalogue, metric),
+    }
     sums = {name: formula for name, formula in carried.items() if formula}
     sides = {"_n": metric.numerator, "_d": metric.denominator} | sums
     shares = f"""dated as (
