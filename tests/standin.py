@@ -51,7 +51,8 @@ class Handler(BaseHTTPRequestHandler):
         headers = {"ETag": f'"{hashlib.md5(body).hexdigest()}-2"'}
         status = 200
         if asked and self.headers.get("If-Range", headers["ETag"]) == headers["ETag"]:
-            first, last = re.fullmatch(r"bytes=(\d+)-(\d*)", asked).groups()
+            first, last = re.fullmatch(r"bytes=(\d*)-(\d*)", asked).groups()
+            first, last = (first, last) if first else (max(len(body) - int(last), 0), "")
             part = body[int(first) : int(last) + 1 if last else None]
             headers["Content-Range"] = f"bytes {first}-{int(first) + len(part) - 1}/{len(body)}"
             status, body = 206, part
@@ -77,7 +78,7 @@ class Host(ThreadingHTTPServer):
             self.files[f"/{folder}/{path.name}"] = path.read_bytes()
 
     def downloads(self):
-        return [name for name, asked in self.requests if asked != "bytes=0-63"]
+        return [name for name, asked in self.requests if not asked or asked.endswith("-")]
 
 
 @contextmanager

@@ -20,7 +20,7 @@ def _build(
 ) -> bool:
     """Returns whether everything that was tried succeeded."""
     from cityflow_assets.build import plan_build, run_build
-    from cityflow_assets.cli.summary import announce, summarise
+    from cityflow_assets.cli.summary import announce, describe_download, summarise
     from cityflow_assets.request import accept_request
 
     started = time.monotonic()
@@ -29,7 +29,7 @@ def _build(
     )
     tasks = plan_build(home, request.receipts, request.offers, request.scope)
     announce(home, request, tasks)
-    with progress() as report:
+    with progress(lambda: describe_download(home, request)) as report:
         result = run_build(home, request.receipts, tasks, force, report)
     summarise(home, result, time.monotonic() - started)
     return not result.errors

@@ -6,6 +6,7 @@ import click
 
 from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note, progress
+from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.record import SYNTHETIC_NOTE, usable_release
 
@@ -37,3 +38,54 @@ def verify(home: Home) -> None:
     )
     if release.synthetic:
         click.echo(SYNTHETIC_NOTE)
+
+
+@click.command()
+@click.option("--online", is_flag=True, help="Also ask whether the source's host answers.")
+@click.option("--source", metavar="SOURCE", help="Try this source instead of the home's.")
+@options.home
+def doctor(online: bool, source: str | None, home: Home) -> None:
+    """Check this machine, the installation and the home, with a remedy for each fault."""
+    from cityflow_assets.doctor import diagnose
+
+    findings = list(diagnose(home, source, online))
+    for it in findings:
+        click.echo(f"{it.state:<5} {it.subject:<10} {it.found}")
+        if it.remedy:
+            click.echo(f"{'':<17}{it.remedy}")
+    if any(it.state == "fail" for it in findings):
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("place", required=False, metavar="[SOURCE]")
+@click.option("--source", metavar="SOURCE", help="tlc, a base URL, a folder or a file.")
+@options.months
+@options.services
+@options.output_format
+@options.home
+def probe(
+    place: str | None,
+    source: str | None,
+    months: list[str],
+    services: list[str],
+    style: str | None,
+    home: Home,
+) -> None:
+    """Show each source file's layout, and how its columns drift. It reads footers alone."""
+    from cityflow_assets.cli.output import WRITERS
+    from cityflow_assets.home.settings import Scope, Settings
+    from cityflow_assets.probe import probe as probe_source
+
+    settings = Settings.load(home)
+    settings.source = place or source or settings.source
+    if not settings.source:
+        raise CityflowError("Say what to probe: tlc, a base URL, a folder or a file.")
+    if not (found := probe_source(home, settings, Scope(services, months))):
+        raise CityflowError(f"{settings.source} has no such trip files.")
+    names = ["service", "month", "layout", "rows", "file"]
+    names += {"json": ["problem", "drift", "columns"], "csv": ["problem", "drift"]}.get(
+        style or "table", ["notes"]
+    )
+    rows = [tuple(getattr(it, name) for name in names) for it in found]
+    WRITERS[style or "table"](names, iter([rows]), sys.stdout)

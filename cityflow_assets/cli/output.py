@@ -94,6 +94,9 @@ def _write_json(names: list[str], batches: Iterator[list[Row]], out: TextIO) -> 
     out.write("[]\n" if opening == "[" else "\n]\n")
 
 
+WRITERS = {"table": write_table, "csv": _write_csv, "json": _write_json}
+
+
 @contextmanager
 def _destination(output: str | None) -> Iterator[TextIO]:
     """A file is replaced only by a whole result, which may have been read from that same file."""
@@ -116,10 +119,9 @@ def _destination(output: str | None) -> Iterator[TextIO]:
 
 
 def print_result(result: duckdb.DuckDBPyConnection, style: str | None, output: str | None) -> None:
-    writers = {"table": write_table, "csv": _write_csv, "json": _write_json}
     ending = Path(output or "").suffix.lower().lstrip(".")
     if output and not style and ending not in ("csv", "json", "txt"):
         raise CityflowError(f"Give --format, or end {output} with .csv, .json or .txt.")
     with _destination(output) as out:
         names = [column[0] for column in result.description or []]
-        writers.get(style or ending, write_table)(names, _batches(result), out)
+        WRITERS.get(style or ending, write_table)(names, _batches(result), out)

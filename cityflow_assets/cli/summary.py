@@ -1,7 +1,9 @@
 """What a build says before it starts, and when it ends."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 import click
 
@@ -48,6 +50,17 @@ def announce(home: Home, request: Request, tasks: list[Task]) -> None:
     if sizes := [offer.download_bytes for offer in offers if offer and offer.download_bytes]:
         note(f"To download: {sum(sizes) / 1e6:,.1f} MB in {len(sizes)} files.")
         require_room(home, sizes, request.settings.keep_raw)
+
+
+def describe_download(home: Home, request: Request) -> str | None:
+    """How far a worker has come with the file that it is downloading, if any."""
+    for path in home.raw.glob("*.partial"):
+        service, _, rest = path.name.partition("_tripdata_")
+        with suppress(FileNotFoundError, KeyError):
+            size, stat = request.offers[service, rest[:7]].download_bytes, path.stat()
+            if time.time() - stat.st_mtime < 5:
+                return f"Downloading {service} {rest[:7]}: {stat.st_size / 1e6:,.0f} of {size / 1e6:,.0f} MB"
+    return None
 
 
 def _count_lines(builds: list[Build]) -> list[str]:

@@ -16,6 +16,7 @@ from cityflow_assets.home.settings import Settings
 T = TypeVar("T")
 
 _LONGEST_RETRY_AFTER = 600
+_USUAL_FOOTER, _LONGEST_FOOTER = 65_536, 64_000_000
 
 
 class Blocked(CityflowError):
@@ -123,6 +124,22 @@ def look(client: httpx.Client, url: str) -> Remote | None:
         if response.status_code == 206:
             list(chunks)  # A response read to its end leaves the connection open for the next.
         return _describe(response)
+
+
+def read_footer(client: httpx.Client, url: str) -> bytes:
+    """The end of a Parquet file, from the start of its footer on."""
+
+    def last(count: int) -> bytes:
+        with _get(client, url, {"Range": f"bytes=-{count}"}) as response:
+            if response is None or response.status_code != 206:
+                raise CityflowError(f"{public(url)} does not answer a request for its last bytes.")
+            return response.read()
+
+    tail = last(_USUAL_FOOTER)
+    if not tail.endswith(b"PAR1"):
+        raise CityflowError(f"{public(url)} has no Parquet footer.")
+    size = int.from_bytes(tail[-8:-4], "little") + 8
+    return tail if size <= len(tail) else last(min(size, _LONGEST_FOOTER))
 
 
 def download(client: httpx.Client, url: str, remote: Remote, partial: Path) -> None:

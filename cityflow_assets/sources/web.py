@@ -47,14 +47,14 @@ class WebSource:
     settings: Settings
     _refusals: int = 0
 
-    def _url(self, service: str, month: str) -> str:
+    def url(self, service: str, month: str) -> str:
         return f"{self.settings.base_url}/trip-data/{service}_tripdata_{month}.parquet"
 
     def _offer(self, client: httpx.Client, service: str, month: str) -> Offer | None:
         """One refusal is left for that month's fetch to wait out. Several in a row end the survey."""
         if self.settings.base_url == TLC and month < SERVICES[service].first_month:
             return None
-        ask = partial(look, client, self._url(service, month))
+        ask = partial(look, client, self.url(service, month))
         if self._refusals + 1 >= _REFUSALS_IN_A_ROW:
             remote = patiently(ask, self.settings.backoff_seconds)
         else:
@@ -145,7 +145,7 @@ class WebSource:
             is_quiet = gave_up.exists() and time.time() - gave_up.stat().st_mtime < _QUIET_SECONDS
             try:
                 fetched = patiently(
-                    partial(self._fetch, client, self._url(service, month), last),
+                    partial(self._fetch, client, self.url(service, month), last),
                     [] if is_quiet else self.settings.backoff_seconds,
                 )
             except Blocked:
