@@ -6,7 +6,8 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from cityflow_assets.graph.automation import refresh_schedule, release_sensor
-from cityflow_assets.graph.jobs import MONTH_JOB, RELEASE_JOB, ZONES_JOB
+from cityflow_assets.graph.bike_assets import bike_assets, poll_schedule
+from cityflow_assets.graph.jobs import MONTH_JOB, POLL_JOB, RELEASE_JOB, ZONES_JOB
 from cityflow_assets.graph.source_assets import source_assets
 from cityflow_assets.graph.warehouse_assets import warehouse_assets
 from cityflow_assets.home.paths import Home
@@ -24,9 +25,13 @@ def model_keys(home: Home) -> list[dg.AssetKey]:
 def build_definitions(home: Home) -> dg.Definitions:
     project = load_project(home)
     return dg.Definitions(
-        assets=[*source_assets(home, project), *warehouse_assets(home, project)],
-        jobs=[ZONES_JOB, MONTH_JOB, RELEASE_JOB],
-        schedules=[refresh_schedule(home, model_keys(home))],
+        assets=[
+            *source_assets(home, project),
+            *warehouse_assets(home, project),
+            *bike_assets(home),
+        ],
+        jobs=[ZONES_JOB, MONTH_JOB, RELEASE_JOB, POLL_JOB],
+        schedules=[refresh_schedule(home, model_keys(home)), poll_schedule(home)],
         sensors=[release_sensor(home, model_keys(home))],
         resources={"duckdb": DuckDBResource(database=":memory:")},
         # Starting a process costs more than most steps do, and the engines use every core anyway.

@@ -18,6 +18,8 @@ from cityflow_assets.synthetic.truth import read_truth
 from cityflow_assets.zones.facts import CONGESTION_ZONES
 from cityflow_assets.zones.schematic import write_schematic
 
+TLC_FIRST_MONTHS = {it: month for it, month in truth.FIRST_MONTHS.items() if it != "citibike"}
+
 # Each layout under common names, for a statement of the rules that shares no generator code.
 # NaN codes go through try_cast, as DuckDB folds isnan to false from a Parquet file's statistics.
 TAXI = """
@@ -145,7 +147,7 @@ def assert_truth_is_exact(path):
     return planted
 
 
-@pytest.mark.parametrize("service", truth.FIRST_MONTHS)
+@pytest.mark.parametrize("service", TLC_FIRST_MONTHS)
 @pytest.mark.parametrize(
     ("month", "seed"),
     [
@@ -162,7 +164,7 @@ def test_recorded_counts_are_what_the_rules_find(generate, service, month, seed)
     assert (planted.clock_change_trips > 0) == (month[5:] in ("03", "11"))
 
 
-@pytest.mark.parametrize(("service", "month"), truth.FIRST_MONTHS.items())
+@pytest.mark.parametrize(("service", "month"), TLC_FIRST_MONTHS.items())
 def test_counts_are_exact_in_each_first_month(generate, service, month):
     assert assert_truth_is_exact(generate(5_000, service, month)).rows > 4_500
 
@@ -206,7 +208,7 @@ def test_a_small_month_has_every_defect_that_its_service_can(generate, service, 
     assert {name for name, count in counts.items() if not count} == impossible
 
 
-@pytest.mark.parametrize("service", truth.FIRST_MONTHS)
+@pytest.mark.parametrize("service", TLC_FIRST_MONTHS)
 @pytest.mark.parametrize("rows", [1e-6, 5])
 def test_a_tiny_scale_still_gives_a_file(generate, service, rows):
     assert assert_truth_is_exact(generate(rows, service, "2025-03")).rows < 20
@@ -233,7 +235,7 @@ def test_a_failed_run_keeps_the_earlier_file(generate, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"service": "citibike"}, "cannot be generated"),
+        ({"service": "ferry"}, "cannot be generated"),
         ({"month": "2019-01"}, "from 2019-02"),
         ({"month": "2024-13"}, "not a month"),
         ({"month": "2024-01..2024-02"}, "not a single month"),
@@ -265,7 +267,7 @@ def test_green_has_the_real_schema(real_data, tmp_path, month):
 def test_columns_are_those_of_the_official_files(real_data, generate):
     with (real_data / "reference" / "tlc_files.csv").open() as file:
         official = {row["file"]: row["columns"].split(",") for row in csv.DictReader(file)}
-    for service, first in truth.FIRST_MONTHS.items():
+    for service, first in TLC_FIRST_MONTHS.items():
         for month in (first, "2023-01", "2023-02", "2024-05"):
             path = generate(10, service, month)
             assert pq.read_schema(path).names == official[path.name]

@@ -32,6 +32,7 @@ def _engine_errors(hint: str = "") -> Iterator[None]:
 @options.home
 def sql(query: str, style: str | None, output: str | None, home: Home) -> None:
     """Run SQL over the warehouse, and over any Parquet or CSV path."""
+    from cityflow_assets.bikes.relations import add_unreleased
     from cityflow_assets.cli.output import print_result
     from cityflow_assets.reading import open_database
 
@@ -43,6 +44,8 @@ def sql(query: str, style: str | None, output: str | None, home: Home) -> None:
         _engine_errors(hint),
         open_database(release.folder(home) / CATALOG if release else None) as db,
     ):
+        if not release:
+            add_unreleased(db, home)
         if not db.extract_statements(query):
             raise CityflowError("The query is empty.")
         print_result(db.execute(query), style, output)

@@ -1,4 +1,4 @@
-"""The three jobs that the CLI, the schedule and the sensor all run."""
+"""The jobs that the CLI, the schedule and the sensor all run."""
 
 from collections.abc import Iterable
 
@@ -17,8 +17,14 @@ MONTH_JOB = dg.define_asset_job(
 )
 RELEASE_JOB = dg.define_asset_job(
     "publish_release",
-    dg.AssetSelection.all() - _MONTH - _ZONES,
+    dg.AssetSelection.all() - _MONTH - _ZONES - dg.AssetSelection.groups("bike_feed"),
     description="Release every committed month.",
+)
+POLL_JOB = dg.define_asset_job(
+    "poll_bikes",
+    dg.AssetSelection.assets("bike_snapshots", "bike_departures"),
+    description="Take one snapshot of Citi Bike's docks, and derive its departures.",
+    run_tags={"dagster/priority": "1"},
 )
 
 

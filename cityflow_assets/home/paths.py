@@ -32,7 +32,16 @@ def write_atomically(path: Path, text: str) -> None:
 class Home:
     root: Path
 
-    OWN_FOLDERS: ClassVar = ("lake", "raw", "receipts", "releases", "staging", "zones", "dagster")
+    OWN_FOLDERS: ClassVar = (
+        "lake",
+        "raw",
+        "receipts",
+        "releases",
+        "staging",
+        "zones",
+        "dagster",
+        "bike_feed",
+    )
 
     @classmethod
     def at(cls, path: str | Path | None = None) -> "Home":

@@ -7,6 +7,7 @@ from pathlib import Path
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from cityflow_assets.bikes.settings import BikeSettings
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home, write_atomically
 from cityflow_assets.months import parse_months
@@ -59,6 +60,7 @@ class Settings(BaseModel):
     backoff_seconds: list[float] = [5, 60, 240]
     """The pauses before each retry of a download that was refused or cut off."""
     timeout_seconds: float = Field(60, gt=0)
+    bikes: BikeSettings = BikeSettings()
 
     @field_validator("services")
     @classmethod
@@ -87,7 +89,8 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             first = error.errors()[0]
-            raise CityflowError(f"{origin}: {first['loc'][0]}: {first['msg']}.") from None
+            name = ".".join(part for part in first["loc"] if isinstance(part, str))
+            raise CityflowError(f"{origin}: {name}: {first['msg']}.") from None
 
     @classmethod
     def load(cls, home: Home) -> "Settings":

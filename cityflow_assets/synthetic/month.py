@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.synthetic import truth
+from cityflow_assets.synthetic.bikes import write_archive
 from cityflow_assets.synthetic.city import City, load_city
 from cityflow_assets.synthetic.clock import HOUR, at, clock_change
 from cityflow_assets.synthetic.defects import plant
@@ -44,27 +45,36 @@ def generate_month(
         raise CityflowError(f"The scale must be above 0 and at most {MAX_SCALE}, not {scale}.")
     if seed < 0:
         raise CityflowError(f"The seed must be 0 or more, not {seed}.")
-    groups = _groups(service, month, load_city(service, zones), scale, seed)
 
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{service}_tripdata_{month}.parquet"
+    path = folder / truth.file_name(service, month)
     partial = folder / f".{path.name}.{os.getpid()}.{threading.get_ident()}.partial"
     try:
-        table, counts = next(groups)
-        with _writer(partial, table.schema) as writer, ThreadPoolExecutor(1) as ahead:
-            while True:
-                following = ahead.submit(next, groups, None)
-                writer.write_table(table, row_group_size=max(len(table), 1))
-                if (group := following.result()) is None:
-                    break
-                table = group[0]
-                counts += group[1]
-            record = _truth(service, month, scale, seed, counts)
-            writer.add_key_value_metadata({truth.MARKER: record.to_json()})
+        if service == "citibike":
+            write_archive(month, partial, zones, scale, seed)
+        else:
+            _write_parquet(service, month, partial, load_city(service, zones), scale, seed)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
     return path
+
+
+def _write_parquet(
+    service: str, month: str, path: Path, city: City, scale: float, seed: int
+) -> None:
+    groups = _groups(service, month, city, scale, seed)
+    table, counts = next(groups)
+    with _writer(path, table.schema) as writer, ThreadPoolExecutor(1) as ahead:
+        while True:
+            following = ahead.submit(next, groups, None)
+            writer.write_table(table, row_group_size=max(len(table), 1))
+            if (group := following.result()) is None:
+                break
+            table = group[0]
+            counts += group[1]
+        record = truth.Truth.of(service, month, scale, seed, counts)
+        writer.add_key_value_metadata({truth.MARKER: record.to_json()})
 
 
 def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
@@ -100,19 +110,3 @@ def _groups(service: str, month: str, city: City, scale: float, seed: int) -> It
         rows, counts = plant(rng, rows, rides.plain, service, month, at_least)
         counts.update(rows=len(rows["pickup"]), clock_change=int(across.sum()))
         yield to_table(rows, service, month), counts
-
-
-def _truth(service: str, month: str, scale: float, seed: int, counts: Counter[str]) -> truth.Truth:
-    step = truth.STEP_CHANGE
-    return truth.Truth(
-        version=truth.GENERATOR_VERSION,
-        service=service,
-        month=month,
-        seed=seed,
-        scale=float(scale),
-        rows=counts["rows"],
-        quarantined={rule: counts[rule] for rule in truth.QUARANTINE_RULES},
-        flags={flag: counts[flag] for flag in truth.FLAGS},
-        clock_change_trips=counts["clock_change"],
-        step_change=step if service == step.service else None,
-    )

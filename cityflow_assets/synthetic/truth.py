@@ -1,6 +1,8 @@
 """What the generator plants, and the record of it that each file carries."""
 
 import json
+import zipfile
+from collections import Counter
 from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
@@ -9,10 +11,18 @@ from cityflow_assets.errors import CityflowError
 from cityflow_assets.months import parse_months
 
 MARKER = "cityflow.synthetic"
+MARKER_COLUMN = "cityflow_synthetic"
+"""A CSV has no footer, and is often taken out of its zip, so a column marks it as generated."""
 # Raise this whenever the same arguments would give different rows.
 GENERATOR_VERSION = 1
 
-FIRST_MONTHS = {"yellow": "2011-01", "green": "2014-01", "fhv": "2015-01", "fhvhv": "2019-02"}
+FIRST_MONTHS = {
+    "yellow": "2011-01",
+    "green": "2014-01",
+    "fhv": "2015-01",
+    "fhvhv": "2019-02",
+    "citibike": "2013-06",
+}
 
 QUARANTINE_RULES = (
     "missing_pickup",
@@ -75,6 +85,21 @@ class Truth:
     clock_change_trips: int
     step_change: StepChange | None
 
+    @classmethod
+    def of(cls, service: str, month: str, scale: float, seed: int, counts: Counter[str]) -> "Truth":
+        return cls(
+            version=GENERATOR_VERSION,
+            service=service,
+            month=month,
+            seed=seed,
+            scale=float(scale),
+            rows=counts["rows"],
+            quarantined={rule: counts[rule] for rule in QUARANTINE_RULES},
+            flags={flag: counts[flag] for flag in FLAGS},
+            clock_change_trips=counts["clock_change"],
+            step_change=STEP_CHANGE if service == STEP_CHANGE.service else None,
+        )
+
     @property
     def clean_rows(self) -> int:
         return self.rows - sum(self.quarantined.values())
@@ -83,16 +108,26 @@ class Truth:
         return json.dumps(asdict(self), default=date.isoformat)
 
 
+def file_name(service: str, month: str) -> str:
+    if service == "citibike":
+        return f"{month.replace('-', '')}-citibike-tripdata.zip"
+    return f"{service}_tripdata_{month}.parquet"
+
+
 def read_truth(path: Path) -> Truth:
-    """The record in a generated file's footer."""
+    """The record in a generated file's footer, or in its zip's comment."""
     import pyarrow.parquet as pq
 
     try:
-        record = json.loads((pq.read_metadata(path).metadata or {})[MARKER.encode()])
+        if path.suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                record = json.loads(archive.comment)
+        else:
+            record = json.loads((pq.read_metadata(path).metadata or {})[MARKER.encode()])
         if step := record["step_change"]:
             record["step_change"] = StepChange(**step | {"day": date.fromisoformat(step["day"])})
         return Truth(**record)
-    except (OSError, KeyError, TypeError, ValueError) as error:
+    except (OSError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise CityflowError(f"{path} is not a file that cityflow generated.") from error
 
 

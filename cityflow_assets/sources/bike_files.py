@@ -1,0 +1,168 @@
+"""Finds a month's rides among Citi Bike's files, whose names and packing vary from year to year.
+
+A month is New York's file and Jersey City's. Each may be in numbered parts, and be loose, in the
+month's zip, in the year's zip, or in a zip inside that.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.months import span
+from cityflow_assets.sources.zips import extract, is_junk, open_zip
+
+SERVICE = "citibike"
+MAX_NESTING = 3
+MAX_PARTS = 100
+
+_ENDING = re.compile(r"\.(zip|csv|tsv|csv\.gz|tsv\.gz|parquet|pq)$", re.IGNORECASE)
+_BRAND = re.compile(r"cit[iy]?[\W_]?bike", re.IGNORECASE)
+_DATE = re.compile(r"(?<!\d)(20\d\d)(?:[-_]?(0[1-9]|1[0-2]))?(?!\d)")
+_JERSEY = re.compile(r"(?<![a-z])jc(?![a-z])", re.IGNORECASE)
+_PART = re.compile(r"(?:data|part)[-_ ]?(\d{1,3})\.[a-z]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Named:
+    """What a file's name says that it holds."""
+
+    is_jersey: bool
+    months: tuple[str, ...]
+    part: int | None = None
+
+
+def read_name(name: str, inside: Named | None = None) -> Named | None:
+    """None if it is not a ride file. A member of a zip need not repeat what the zip's name says."""
+    base = PurePosixPath(name).name
+    if is_junk(name) or not _ENDING.search(base):
+        return None
+    dates, is_ours = _DATE.findall(base), _BRAND.search(base)
+    if dates and (inside or is_ours):
+        (year, month), (last_year, last_month) = dates[0], dates[-1]
+        months = tuple(span(f"{year}-{month or '01'}", f"{last_year}-{last_month or '12'}"))
+    elif inside and len(inside.months) == 1:
+        months = inside.months
+    else:
+        return None
+    if len(months) != 1 and not _is_zip(base):
+        return None
+    part = int(found[1]) if (found := _PART.search(base)) else inside and inside.part
+    return Named(bool(_JERSEY.search(base) or (inside and inside.is_jersey)), months, part or None)
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+def months_in(path: Path) -> list[str]:
+    """The months of a file on this machine. A year's zip is asked, as it may lack some."""
+    named = read_name(path.name)
+    if named is None or len(named.months) == 1:
+        return list(named.months) if named else []
+    try:
+        with open_zip(path, path.name) as archive:
+            members = [read_name(name, named) for name in archive.namelist()]
+    except CityflowError:
+        return list(
+            named.months
+        )  # Each of them then fails with the cause, and no other month does.
+    return sorted({month for member in members if member for month in member.months})
+
+
+def choose_archives(names: Iterable[str]) -> dict[str, list[str]]:
+    """From a listing, the files that each month needs. A month's own file is taken over a year's."""
+    found: dict[tuple[str, bool], list[tuple[int, str]]] = {}
+    for name in names:
+        if named := read_name(name):
+            for month in named.months:
+                found.setdefault((month, named.is_jersey), []).append((len(named.months), name))
+    chosen: dict[str, list[str]] = {}
+    for (month, _), files in sorted(found.items()):
+        narrowest = min(files)[0]
+        chosen.setdefault(month, []).extend(it for width, it in sorted(files) if width == narrowest)
+    return chosen
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file of rides: `path` itself, or a `member` of that zip."""
+
+    named: Named
+    path: Path
+    member: str | None
+    size: int
+    origin: Path
+    """The source file that it is, or is somewhere inside."""
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.member or self.path.name).name
+
+
+def _members(zipped: Part, month: str, scratch: Path, depth: int = 1) -> Iterator[Part]:
+    if depth > MAX_NESTING:
+        raise CityflowError(f"{zipped.origin.name} has zips nested over {MAX_NESTING} deep.")
+    with open_zip(zipped.path, zipped.name) as archive:
+        entries = sorted(archive.infolist(), key=lambda it: (it.filename.count("/"), it.filename))
+        members = [
+            Part(named, zipped.path, entry.filename, entry.file_size, zipped.origin)
+            for entry in entries
+            if (named := read_name(entry.filename, zipped.named)) and month in named.months
+        ]
+        if len(members) > MAX_PARTS // depth**3:
+            raise CityflowError(f"{zipped.name} has too many files for {month}: {len(members):,}.")
+        for number, part in enumerate(members):
+            if _is_zip(part.name):
+                # A zip is read from its end, which a packed stream cannot do.
+                folder = scratch / str(number)
+                inner = extract(archive, str(part.member), folder / part.name)
+                nested = Part(part.named, inner, None, part.size, part.origin)
+                yield from _members(nested, month, folder, depth + 1)
+            else:
+                yield part
+
+
+def _one_copy(copies: list[Part], month: str) -> list[Part]:
+    """One system's rides, once. The zips of 2013 and 2018 hold each month whole and in parts."""
+    by_number: dict[int | None, Part] = {}
+    for part in copies:
+        first = by_number.setdefault(part.named.part, part)
+        if first.origin != part.origin and first.size != part.size:
+            raise CityflowError(
+                f"{first.origin} and {part.origin} are different files for {SERVICE} {month}: keep one."
+            )
+    if (whole := by_number.pop(None, None)) and (1 in by_number or not by_number):
+        return [whole]
+    parts = [
+        by_number.get(number, whole if number == 1 else None)
+        for number in range(1, max(filter(None, by_number)) + 1)
+    ]
+    if None in parts:
+        raise CityflowError(
+            f"{copies[-1].name} is one of several parts, and part {parts.index(None) + 1} is missing."
+        )
+    return [part for part in parts if part]
+
+
+def unpacked(paths: list[Path], month: str, scratch: Path) -> Iterator[Path]:
+    """Each part of the month in turn, New York's first. One from a zip lasts until the next."""
+    found: list[Part] = []
+    for number, path in enumerate(paths):
+        named = read_name(path.name) or Named(False, (month,), number + 1)
+        file = Part(named, path, None, path.stat().st_size, path)
+        found += _members(file, month, scratch / str(number)) if _is_zip(path.name) else [file]
+    if not found:
+        raise CityflowError(
+            f"{', '.join(path.name for path in paths)} has no CSV file for {month}."
+        )
+    systems = ([it for it in found if it.named.is_jersey == jersey] for jersey in (False, True))
+    for part in [part for copies in systems if copies for part in _one_copy(copies, month)]:
+        if part.member is None:
+            yield part.path
+            continue
+        with open_zip(part.path, part.path.name) as archive:
+            path = extract(archive, part.member, scratch / "part" / part.name)
+        yield path
+        path.unlink()
