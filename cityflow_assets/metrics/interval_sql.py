@@ -83,10 +83,11 @@ def wilson_interval(shares: str, carried: list[str], coverage: str) -> str:
     give the blocks' margin, and never more than there are.
     """
     plain = f"{_Z**2} / nullif(_count, 0)"
+    blocked = f"_df is not null and _count > {FEW_TRIPS}"
     root = "sqrt(_k * value * (1 - value) + _k * _k / 4)"
     return f"""with {shares}, {spread_sql(carried)}, sizes as (
   select *, case when value between 0 and 1 then case
-    when _df is not null then greatest({plain},
+    when {blocked} then greatest({plain},
       coalesce(pow({T_QUANTILE}, 2) * _variance / nullif(value * (1 - value), 0), 0))
     when _count <= {FEW_TRIPS} or (_dates = 1 and {_DAYS_IN_A_ROW} = 1) then {plain}
   end end as _k
@@ -95,7 +96,7 @@ def wilson_interval(shares: str, carried: list[str], coverage: str) -> str:
 select {{keys}}, value,
   case when _k > 0 and value = 0 then 0 else (value + _k / 2 - {root}) / (1 + _k) end as low,
   case when _k > 0 and value = 1 then 1 else (value + _k / 2 + {root}) / (1 + _k) end as high,
-  case when _k is not null then case when _df is null then 'Wilson on independent trips'
-    else 'Wilson on ' || {_BLOCKS} end end as method,
+  case when _k is not null then case when {blocked} then 'Wilson on ' || {_BLOCKS}
+    else 'Wilson on independent trips' end end as method,
   {coverage} as coverage
 from sizes"""

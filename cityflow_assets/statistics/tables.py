@@ -3,8 +3,14 @@
 from dataclasses import dataclass
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 
 from cityflow_assets.metrics.catalogue import Catalogue
+from cityflow_assets.statistics import congestion, tips
+from cityflow_assets.statistics.days import Columns, loaded_months, read_calendar
+from cityflow_assets.statistics.decomposition import decompose_services
+from cityflow_assets.statistics.zone_tests import compare_zones
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ TABLES = [
             **_SERVICE,
             "date": ("date", "Day of the pickup in New York."),
             "trips": ("bigint", "Trips that day. NULL in a month that is not loaded."),
-            "trend_trips": ("double", "The smooth level. It breaks only at a changepoint."),
+            "trend_trips": ("double", "The smooth level. It breaks at a changepoint or a gap."),
             "adjusted_trips": ("double", "Trips over the weekly, yearly and holiday factors."),
             "weekly_factor": ("double", "The weekday's effect: 1.1 is 10% above the trend."),
             "yearly_factor": ("double", "The season's effect. NULL with under two years of days."),
@@ -61,12 +67,16 @@ TABLES = [
             **_bounded("relative_change", "The size of the step: 0.12 is a rise of 12%."),
             "trips_before": ("double", "Adjusted trips per day just before the step."),
             "trips_after": ("double", "Adjusted trips per day just after it."),
+            "is_season_removed": (
+                "boolean",
+                "False with under two years of days, when the step may be one that comes every year.",
+            ),
         },
     ),
     StatisticsTable(
         "zone_comparisons",
         "A test of each pickup zone's tipped share against the rest of its service, in one payment "
-        "channel and the same weeks. A zone with too few trips or weeks has no row.",
+        "channel and on the same days. A zone with too few trips or weeks has no row.",
         ["rollup_zone_day"],
         {
             **_SERVICE,
@@ -111,7 +121,7 @@ TABLES = [
                 "varchar",
                 "card, flex, not_recorded or app, or 'all' for every trip of the service.",
             ),
-            "trips": ("bigint", "Trips in the naive base."),
+            "trips": ("bigint", "Trips in the naive base, which all have a known fare."),
             "observable_trips": ("bigint", "Those that could record a tip."),
             "unobservable_trips": (
                 "bigint",
@@ -159,8 +169,37 @@ TABLES = [
 ]
 
 
+def _insert(db: duckdb.DuckDBPyConnection, name: str, parts: list[Columns]) -> None:
+    batches = []
+    for part in parts:
+        columns = np.broadcast_arrays(*map(np.atleast_1d, part.values()))
+        batches.append(pa.table([pa.array(it, from_pandas=True) for it in columns], list(part)))
+    db.from_arrow(pa.concat_tables(batches, promote_options="default")).create_view("found")
+    db.execute(f"insert into {name} by name from found; drop view found")
+
+
 def build_statistics(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> None:
-    """Create each of `TABLES` in a database that has the rollups, dimensions and marts."""
+    """Create each of `TABLES` in a database that has the rollups, dimensions and marts.
+
+    A table stays empty if a home's own metrics.yml has dropped something that it reads.
+    """
+
+    def has(rollup: str, by: list[str], components: list[str]) -> bool:
+        table = catalogue.rollups.get(rollup)
+        return table is not None and {"date", *by, *components} <= {*table.by, *table.components}
+
     for table in TABLES:
         columns = (f"{name} {kind}" for name, (kind, _) in table.columns.items())
         db.execute(f"create table {table.name} ({', '.join(columns)})")
+    calendar, loaded = read_calendar(db), loaded_months(db)
+    found: list[tuple[str, Columns]] = []
+    if has("rollup_day", [], ["trips"]):
+        found += decompose_services(db, calendar, loaded)
+    if has("rollup_zone_day", ["payment_type", "pickup_zone"], ["tip_trips", "tipped_trips"]):
+        found += compare_zones(db)
+    if has("rollup_day", ["congestion_flow"], congestion.COMPONENTS):
+        found += congestion.compare_flows(db, calendar, loaded)
+    if has("rollup_day", ["payment_type"], tips.COMPONENTS):
+        tips.add_tip_finding(db, catalogue)
+    for name in dict(found):
+        _insert(db, name, [part for table, part in found if table == name])

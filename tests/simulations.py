@@ -1,0 +1,207 @@
+"""Seeded data with a known truth, and how the statistics fare on it.
+
+The tests run a little of each study, and benchmarks/calibration.py runs them in full.
+"""
+
+from functools import cache
+from importlib.resources import files
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from scipy.signal import lfilter
+from scipy.special import expit, logit
+
+from cityflow_assets.metrics.catalogue import load_catalogue
+from cityflow_assets.metrics.metric_sql import metric_sql
+from cityflow_assets.statistics import congestion
+from cityflow_assets.statistics.days import fetch, read_calendar
+from cityflow_assets.statistics.decomposition import decompose
+from cityflow_assets.statistics.steps import PENALTY
+from cityflow_assets.statistics.zone_tests import compare_zones
+
+DIM_DATE = (files("cityflow_dbt") / "models/dimensions/dim_date.sql").read_text()
+WEEK = np.array([0.97, 1.04, 1.09, 1.12, 1.07, 0.90, 0.81])
+HOLIDAY_DIPS = {"Christmas Day": 0.5, "Thanksgiving": 0.65, "Independence Day": 0.7}
+
+
+@cache
+def calendar(first="2022-01-01", last="2025-12-31"):
+    db = duckdb.connect()
+    db.execute(f"create table dim_date as {DIM_DATE}")
+    return read_calendar(db).between(np.datetime64(first), np.datetime64(last))
+
+
+def day_effects(rng, shape, sd, autocorrelation=0.4):
+    """Stationary AR(1) series along the last axis."""
+    shocks = rng.standard_normal(shape) * sd
+    shocks[..., 1:] *= np.sqrt(1 - autocorrelation**2)
+    return lfilter([1], [1, -autocorrelation], shocks)
+
+
+def weekday_of(dates):
+    return (dates.astype(int) + 3) % 7
+
+
+def run_metric(name, keys="run", **columns):
+    """A metric's own SQL, over facts that have these columns."""
+    catalogue, db = load_catalogue(), duckdb.connect()
+    flat = [it.ravel() for it in np.broadcast_arrays(*columns.values())]
+    db.register("given", pa.table(flat, list(columns)))
+    service = "" if "_service" in columns else ", 'green' as _service"
+    db.execute(f"create table facts as select *{service} from given")
+    days = "(select _service, _date, max(days) as days from facts group by all)"
+    sql = metric_sql(catalogue, catalogue.metrics[name])
+    sql = sql.format(
+        keys=keys,
+        facts="(from facts where trips > 0)" if name == "trips_per_day" else "facts",
+        calendar=days,
+    )
+    return db.sql(f"{sql} order by {keys}").to_arrow_table().to_pydict()
+
+
+def interval_coverage(name, days, trips_per_day, runs, monthly=False, seed=0):
+    """The share of intervals that hold the truth, among the runs that give one."""
+    rng = np.random.default_rng([seed, days])
+    # Runs begin on each day of the week in turn.
+    cycle = WEEK[(np.arange(days) + np.arange(runs)[:, None]) % 7]
+    expected = trips_per_day * cycle
+    trips = rng.poisson(expected * (1 + day_effects(rng, cycle.shape, 0.04)))
+    if name == "trips_per_day":
+        columns, truth = {}, expected.mean(axis=1)
+    elif name == "mean_fare":
+        usual = 18 * cycle**-0.3
+        # A single fare is gamma, with a standard deviation of 80% of its mean.
+        fares = rng.gamma(trips / 0.64, 0.64 * usual * (1 + day_effects(rng, cycle.shape, 0.03)))
+        columns = {"fare_usd": fares, "fare_trips": trips}
+        truth = np.average(usual, axis=1, weights=expected)
+    else:
+        usual = 0.85 * cycle**0.1
+        tipped = rng.binomial(trips, usual + day_effects(rng, cycle.shape, 0.015))
+        columns = {"card_tipped_trips": tipped, "card_tip_trips": trips}
+        truth = np.average(usual, axis=1, weights=expected)
+    columns |= {"trips": trips, "days": np.ones_like(trips)}
+    dates = np.datetime64("2022-01-01") + np.arange(days)
+    if monthly:
+        dates, starts = np.unique(dates.astype("datetime64[M]"), return_index=True)
+        columns = {key: np.add.reduceat(it, starts, axis=1) for key, it in columns.items()}
+    found = run_metric(
+        name, run=np.arange(runs)[:, None], _date=dates.astype("datetime64[D]"), **columns
+    )
+    low, high = (np.array(found[end], float) for end in ("low", "high"))
+    return np.mean(((low <= truth) & (truth <= high))[~np.isnan(low)])
+
+
+def usual_trips(rng, days):
+    """A weekly cycle, a season, holidays and a drift of 10% a year, up or down."""
+    years = np.arange(len(days.dates)) / 365.25
+    phases = rng.uniform(0, 2 * np.pi, 2)
+    season = 0.08 * np.sin(2 * np.pi * years + phases[0])
+    season += 0.04 * np.sin(4 * np.pi * years + phases[1])
+    holidays = [HOLIDAY_DIPS.get(name, 0.85 if name else 1) for name in days.holiday_names]
+    lull = np.where(np.char.startswith(days.holiday_terms, "Year end: 12-2"), 0.8, 1)
+    drift = rng.choice([0.9, 1.1]) ** years
+    return 2000 * WEEK[weekday_of(days.dates)] * np.exp(season) * holidays * lull * drift
+
+
+def resampled(residuals, block=28):
+    """Noise made of four-week runs of real log residuals."""
+
+    def noise(rng, count):
+        starts = rng.integers(0, len(residuals) - block, count // block + 1)
+        return residuals[(starts[:, None] + np.arange(block)).ravel()[:count]]
+
+    return noise
+
+
+def changepoint_rates(runs, step=0.0, noise=None, years=4, penalty=PENALTY, seed=0):
+    """Shares of runs: with a false change, and with the step dated, also sized, and covered."""
+    days = calendar(f"{2026 - years}-01-01")
+    count, outcomes = len(days.dates), []
+    for run in range(runs):
+        rng = np.random.default_rng([seed, run])
+        at, size = rng.integers(180, count - 180), step
+        trips = usual_trips(rng, days) * np.where(np.arange(count) >= at, 1 + size, 1)
+        trips *= np.exp(noise(rng, count) if noise else day_effects(rng, count, 0.04))
+        changes = decompose(days, trips.round(), penalty).changes
+        off = [abs((it["change_date"] - days.dates[at].item()).days) for it in changes]
+        near = [it for it, gap in zip(changes, off, strict=True) if size and gap < 28]
+        dated = bool(near) and min(off) <= 3
+        outcomes.append(
+            {
+                "false": len(changes) > len(near),
+                "seen": bool(near),
+                "dated": dated,
+                "sized": dated and abs(near[0]["relative_change"] - size) <= 0.02,
+                "covered": bool(near)
+                and near[0]["relative_change_low"] <= size <= near[0]["relative_change_high"],
+            }
+        )
+    return {key: np.mean([it[key] for it in outcomes]) for key in outcomes[0]}
+
+
+def simulated_zones(rng, days, zones=200, effects=None, share=0.88):
+    """The comparisons of zones from 0.3 to 3,000 trips a day, the largest last.
+
+    The service has day effects and a weekly cycle, each zone has day effects of its own, and zones
+    differ in which weekdays they are busy. `effects` adds to the shares of some zones.
+    """
+    dates = np.datetime64("2024-01-01") + np.arange(days)
+    cycle = WEEK[weekday_of(dates)]
+    sizes = np.geomspace(0.3, 3000, zones)[:, None]
+    trips = rng.poisson(sizes * cycle ** rng.uniform(-2, 2, (zones, 1)))
+    usual = expit(logit(share) + np.log(cycle) + day_effects(rng, days, 0.1))
+    own = day_effects(rng, trips.shape, 0.15) * rng.lognormal(0, 0.3, (zones, 1))
+    shares = usual + own * usual * (1 - usual)
+    for zone, effect in (effects or {}).items():
+        shares[zone] += effect
+    columns = {"pickup_zone": np.arange(zones)[:, None], "date": dates, "tip_trips": trips}
+    columns["tipped_trips"] = rng.binomial(trips, shares.clip(0, 1))
+    db = duckdb.connect()
+    flat = [it.ravel() for it in np.broadcast_arrays(*columns.values())]
+    db.register("given", pa.table(flat, list(columns)))
+    db.execute(
+        "create view rollup_zone_day as select *, 'green' as service, 'card' as payment_type from given"
+    )
+    return dict(compare_zones(db))["zone_comparisons"]
+
+
+def zone_false_alarms(runs, days, seed=0, **options):
+    """With no zone effect: the share of p-values under 0.05, and of runs with any discovery."""
+    found = [
+        simulated_zones(np.random.default_rng([seed, it]), days, **options) for it in range(runs)
+    ]
+    return {
+        "uncorrected": np.mean([np.mean(it["p_value"] <= 0.05) for it in found]),
+        "survives": np.mean([(it["q_value"] <= 0.05).any() for it in found]),
+        "flagged": np.mean([it["is_flagged"].any() for it in found]),
+    }
+
+
+def zone_power(runs, days, seed=0):
+    """Six zones of 30 to 300 trips a day are 5 points off: the shares found, and found falsely."""
+    effects = {zone: 0.05 * (-1) ** index for index, zone in enumerate(range(100, 151, 10))}
+    hits = flags = 0
+    for run in range(runs):
+        found = simulated_zones(np.random.default_rng([seed, run]), days, effects=effects)
+        flagged = set(found["zone_id"][found["is_flagged"]].tolist())
+        hits, flags = hits + len(flagged & set(effects)), flags + len(flagged)
+    return {"found": hits / runs / len(effects), "false": 1 - hits / max(flags, 1)}
+
+
+def congestion_coverage(runs, effect=-0.04, seed=0):
+    days = calendar()
+    everything = np.ones(len(days.dates), bool)
+    window = congestion.find_window(days, everything, everything, congestion.START)
+    rng, covered = np.random.default_rng(seed), 0
+    usual = usual_trips(rng, days) * np.where(days.dates >= congestion.START, 1 + effect, 1)
+    for noise in day_effects(rng, (runs, len(usual)), 0.04):
+        _, change = congestion.measure(window, rng.poisson(usual * (1 + noise)), 1.0 * everything)
+        _, low, high = congestion.interval(window, change)
+        covered += low <= effect <= high
+    return covered / runs
+
+
+def real_days(db):
+    """The real green days, from an open warehouse: trips and what the decomposition left."""
+    return fetch(db, "select date, trips, residual_factor from daily_decomposition order by date")
