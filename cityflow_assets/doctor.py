@@ -16,7 +16,7 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipts
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.publish.contents import next_contents, release_is_due
-from cityflow_assets.publish.record import usable_release
+from cityflow_assets.publish.record import current_release, usable_release
 
 _GB = 10**9
 _LOW_DISK = 5 * _GB
@@ -84,6 +84,9 @@ def _home(home: Home) -> Iterator[Finding]:
         yield Finding("home", f"{found}, and {len(contents.failures)} failed", "fail", remedy)
     else:
         yield Finding("home", found)
+    if current_release(home) is None:
+        yield Finding("release", "none yet", "warn", "Run cityflow build.")
+        return
     release = usable_release(home)
     if release_is_due(home, contents):
         yield Finding("release", f"{release.name} is out of date", "warn", "Run cityflow build.")

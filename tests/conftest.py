@@ -60,4 +60,5 @@ def demo_home(built_once):
 @pytest.fixture(scope="session")
 def green_home(built_once, real_data):
     """All 48 real green months."""
-    return built_once("green", "build", "--source", real_data / "tlc")
+    report = real_data / "reference" / "data_reports_monthly.csv"
+    return built_once("green", "build", "--source", real_data / "tlc", "--report", report)
