@@ -24,10 +24,11 @@ def model_keys(home: Home) -> list[dg.AssetKey]:
 
 def build_definitions(home: Home) -> dg.Definitions:
     project = load_project(home)
+    sources = list(source_assets(home, project))
     return dg.Definitions(
         assets=[
-            *source_assets(home, project),
-            *warehouse_assets(home, project),
+            *sources,
+            *warehouse_assets(home, project, sources),
             *bike_assets(home),
         ],
         jobs=[ZONES_JOB, MONTH_JOB, RELEASE_JOB, POLL_JOB],

@@ -360,21 +360,53 @@ rollups:
     components: [trips]
     description: A histogram of fare against distance by month.
 
-# The Parquet files of the static site, each summed from one rollup and sorted by its `by`.
+# The Parquet files of the static site, each summed from one rollup and sorted by its `by`. The page
+# fetches only the columns that a chart needs. A table that starts with `year` has a file for each
+# year, which is written again only when that year changes. If `pickup_zone` comes next, the page
+# fetches one zone's rows at a time.
 published:
   daily:
     from: rollup_day
-    by: [service, month, date, operator, borough]
+    by: [service, operator, borough, month, date]
     description: Every component by day and pickup borough.
   zones:
     from: rollup_zone
-    by: [service, month, operator, day_type, borough, pickup_zone]
+    by: [service, operator, day_type, borough, pickup_zone, month]
     description: Every component by month and pickup zone.
+  hourly:
+    from: rollup_hour
+    by: [year, service, operator, borough, day_type, weekday, month, hour]
+    components: [trips]
+    description: Trips by month, weekday, hour and pickup borough.
+  tips:
+    from: rollup_hour
+    by: [year, service, operator, day_type, month, hour]
+    components: [card_tip_usd, card_tip_fare_usd, flex_tip_usd, flex_tip_fare_usd, app_tip_usd, app_tip_fare_usd]
+    description: Tips and the fares they were paid on, by month, hour and payment channel.
+  borough_flows:
+    from: rollup_flow
+    by: [year, service, operator, borough, dropoff_borough, month]
+    components: [trips]
+    description: Trips by month between each pair of boroughs.
+  flows:
+    from: rollup_flow
+    by: [year, service, operator, borough, pickup_zone, dropoff_zone]
+    components: [trips]
+    description: Trips by year between each pair of zones.
+  routes:
+    from: rollup_flow
+    by: [year, pickup_zone, service, operator, dropoff_zone]
+    components: [trips, revenue_usd, revenue_trips, duration_seconds, duration_trips]
+    description: Trips, cost and time by year between each pair of zones.
   durations:
     from: rollup_duration
-    by: [service, year, operator, day_type, hour, duration_bin]
+    by: [year, service, operator, day_type, hour, duration_bin]
     description: A histogram of trip durations by year and hour.
+  fares:
+    from: rollup_fare_distance
+    by: [year, service, operator, distance_bin, fare_bin]
+    description: A histogram of fare against distance by year.
   waits:
     from: rollup_wait
-    by: [service, month, operator, borough, wav_request, wait_bin]
+    by: [service, operator, borough, wav_request, month, wait_bin]
     description: A histogram of waits by month and pickup borough.

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from cityflow_assets.cli import options
+from cityflow_assets.cli import dashboard, options
 from cityflow_assets.cli.progress import note, progress
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
@@ -80,6 +80,8 @@ def demo(home: str | None, zones: str | None, serve: bool) -> None:
         place, parse_months(DEMO_MONTHS), [], source="synthetic", scale=DEMO_SCALE, zones=zones
     ):
         sys.exit(1)
+    if serve:
+        dashboard.serve_home(place, None)
 
 
 @click.command()

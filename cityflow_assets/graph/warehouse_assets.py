@@ -1,6 +1,6 @@
 """The assets from dbt on: dimensions, each month's models, and the release."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 
 import dagster as dg
 
@@ -12,6 +12,7 @@ from cityflow_assets.models import month
 from cityflow_assets.models.dimensions import build_dimensions
 from cityflow_assets.models.project import Project, describe_columns
 from cityflow_assets.publish import site, stage
+from cityflow_assets.publish.site_index import Asset, Lineage
 from cityflow_assets.publish.warnings import WARNINGS
 from cityflow_assets.statistics.tables import TABLES
 
@@ -34,7 +35,21 @@ def _month_assets(home: Home, project: Project) -> dg.AssetsDefinition:
     )
 
 
-def _release_assets(home: Home, project: Project) -> dg.AssetsDefinition:
+def _lineage(specs: Iterable[dg.AssetSpec]) -> Lineage:
+    return [
+        Asset(
+            name=spec.key.to_user_string(),
+            group=spec.group_name or "",
+            description=spec.description or "",
+            parents=[dep.asset_key.to_user_string() for dep in spec.deps],
+        )
+        for spec in specs
+    ]
+
+
+def _release_assets(
+    home: Home, project: Project, upstream: Sequence[dg.AssetsDefinition]
+) -> dg.AssetsDefinition:
     catalogue = load_catalogue(home)
     specs, checks = dbt_specs(project, "release")
     specs += [
@@ -85,12 +100,16 @@ def _release_assets(home: Home, project: Project) -> dg.AssetsDefinition:
         for name, (description, mart, _) in WARNINGS.items()
     ]
     nothing = "No month has been committed yet, so nothing was released."
-    return stage_assets("publish", specs, checks, lambda _: stage.release(home), nothing)
+    lineage = _lineage([*(spec for assets in upstream for spec in assets.specs), *specs])
+    return stage_assets("publish", specs, checks, lambda _: stage.release(home, lineage), nothing)
 
 
-def warehouse_assets(home: Home, project: Project) -> Iterator[dg.AssetsDefinition]:
-    yield stage_assets(
+def warehouse_assets(
+    home: Home, project: Project, sources: Sequence[dg.AssetsDefinition]
+) -> list[dg.AssetsDefinition]:
+    """The `sources` are only read, for the lineage that the dashboard draws."""
+    dimensions = stage_assets(
         "dimensions", *dbt_specs(project, "dimensions"), lambda _: build_dimensions(home)
     )
-    yield _month_assets(home, project)
-    yield _release_assets(home, project)
+    models = [dimensions, _month_assets(home, project)]
+    return [*models, _release_assets(home, project, [*sources, *models])]

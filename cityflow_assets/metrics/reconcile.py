@@ -76,16 +76,24 @@ def reconcile_rollups(
 
 
 def reconcile_published(
-    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, written: Mapping[str, str]
+    db: duckdb.DuckDBPyConnection,
+    catalogue: Catalogue,
+    written: Mapping[str, str],
+    kept_years: Mapping[str, list[int]] | None = None,
 ) -> list[str]:
-    """Compare each published table's `written` files with its rollup, at the table's grain."""
+    """Compare each published table's `written` files with its rollup, at the table's grain.
+
+    The `kept_years` of a table were compared for an earlier release, and have not changed.
+    """
     differences = []
     for table in catalogue.published.values():
-        db.execute(
-            f"create or replace temp table expected as {_summed(catalogue, table, table.source)}"
-        )
+        source, actual = table.source, table.name
+        if kept := (kept_years or {}).get(table.name):
+            source = f"(from {source} where year(month) not in {kept})"
+            actual = f"(from {actual} where year not in {kept})"
+        db.execute(f"create or replace temp table expected as {_summed(catalogue, table, source)}")
         db.execute(f"create or replace temp view {table.name} as from {written[table.name]}")
-        sides = {table.source: "expected", f"the published {table.name}": table.name}
+        sides = {table.source: "expected", f"the published {table.name}": actual}
         differences.append(first_difference(db, sides, table.by, table.components))
     return list(filter(None, differences)) or _reconcile_metrics(db, catalogue)
 

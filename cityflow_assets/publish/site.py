@@ -1,51 +1,115 @@
-"""Writes the static site's data: Parquet files of additive components, and what describes them."""
+"""Puts the static site together: the page, its tables, its map, and the index of them all."""
 
 import json
+import shutil
+from dataclasses import asdict
 from pathlib import Path
 
-import duckdb
-
 from cityflow_assets.checks import Check
-from cityflow_assets.home.stamps import sha256
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import now
+from cityflow_assets.home.stamps import digest, sha256
 from cityflow_assets.metrics.catalogue import Catalogue
-from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql
-from cityflow_assets.sqltext import literal
+from cityflow_assets.models.session import Session
+from cityflow_assets.publish.record import SYNTHETIC_NOTE
+from cityflow_assets.publish.site_index import Json, Lineage, describe_release, describe_table
+from cityflow_assets.publish.site_tables import (
+    INDEX,
+    DataFile,
+    is_intact,
+    name_by_content,
+    read_files,
+    write_file,
+)
+from cityflow_assets.statistics.tables import TABLES
+from cityflow_assets.zones.facts import SHAPES_FILE
+from cityflow_assets.zones.schematic import is_schematic
 
 SIZE = "published_files_fit_a_static_host"
 MAX_FILE_BYTES = 95_000_000
 """GitHub refuses a file of 100 MB."""
 
+_PACKAGE = Path(__file__).parents[1]
+PAGE = _PACKAGE / "page"
 
-def _name_by_content(path: Path) -> Path:
-    return path.rename(path.with_stem(f"{path.stem}-{sha256(path)[:12]}"))
+_PRIVATE = {"mart_source_freshness": "exclude (failure)"}
+"""A failure's message can name a folder or an address of the user's, and the site is for sharing."""
 
-
-def write_tables(
-    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, data: Path
-) -> dict[str, list[Path]]:
-    """Write each published table into `data`, and return its files."""
-    data.mkdir(parents=True)
-    files = {}
-    for table in catalogue.published.values():
-        rows = select_sql(
-            columns_sql(catalogue, table.source, table.by, table.components), table.source
-        )
-        path = data / f"{table.name}.parquet"
-        db.execute(
-            f"copy ({rows} order by {', '.join(table.by)}) to {literal(path)} (compression zstd)"
-        )
-        files[table.name] = [_name_by_content(path)]
-    return files
+_CALENDAR = """select service, source_month as month, date_day as date, holiday_name as holiday
+    from mart_source_audit inner join dim_date on month_start = source_month order by all"""
 
 
-def write_index(data: Path, files: dict[str, list[Path]], synthetic: bool) -> None:
-    tables = {name: [path.name for path in paths] for name, paths in files.items()}
-    (data / "manifest.json").write_text(json.dumps({"synthetic": synthetic, "tables": tables}))
+def _small_tables(session: Session, catalogue: Catalogue, data: Path) -> Json:
+    """The marts and the statistics whole, with the zones and the days loaded."""
+    marts = [it for it in session.project.models("release") if it["name"].startswith("mart_")]
+    described = {it["name"]: it["description"] for it in marts}
+    described |= {it.name: it.description for it in TABLES}
+    described["dim_zone"] = "The taxi zones, with their boroughs."
+    queries = {name: f"select * {_PRIVATE.get(name, '')} from {name}" for name in described}
+    described["calendar"] = "Each day that is loaded, for each service."
+    queries["calendar"] = _CALENDAR
+    tables: Json = {
+        name: {
+            "description": described[name],
+            "files": [asdict(write_file(session.db, query, data / f"{name}.parquet"))],
+        }
+        for name, query in queries.items()
+    }
+    own = {name: name for name in ("service", "month", "date")}
+    derived = {name: it.sql for name, it in catalogue.dimensions.items() if it.of in own}
+    tables["calendar"]["dimensions"] = own | derived
+    return tables
+
+
+def _write_map(home: Home, data: Path) -> str | None:
+    """Simplifying the shapes is slow, so the last release's map serves while they are the same."""
+    source = home.zones / SHAPES_FILE
+    if not source.exists():
+        return None
+    stem = f"map-{digest(sha256(source), sha256(_PACKAGE / 'zones' / 'shapes.py'))}"
+    for path in filter(is_intact, (home.current / "site" / "data").glob(f"{stem}-*.json")):
+        return shutil.copyfile(path, data / path.name).name
+
+    from cityflow_assets.zones.shapes import read_shapes, to_geojson
+
+    path = data / f"{stem}.json"
+    path.write_text(json.dumps(to_geojson(read_shapes(source)), separators=(",", ":")))
+    return name_by_content(path).name
+
+
+def write_site(
+    session: Session,
+    catalogue: Catalogue,
+    files: dict[str, list[DataFile]],
+    lineage: Lineage,
+    checks: list[Check],
+    warnings: list[Check],
+    site: Path,
+) -> None:
+    """Add everything else to the published tables' `files`."""
+    # A checkout has no page until `make page`. Its warehouse is released all the same.
+    if PAGE.is_dir():
+        shutil.copytree(PAGE, site, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    data = site / "data"
+    tables = {
+        name: describe_table(catalogue, table) | {"files": [asdict(it) for it in files[name]]}
+        for name, table in catalogue.published.items()
+    }
+    synthetic = session.count("(from mart_source_audit where is_synthetic)") > 0
+    index = {
+        "synthetic": synthetic,
+        "synthetic_note": SYNTHETIC_NOTE if synthetic else None,
+        "released": now().date().isoformat(),
+        "map": _write_map(session.home, data),
+        "is_schematic": is_schematic(session.home.zones),
+        "tables": tables | _small_tables(session, catalogue, data),
+        **describe_release(session.db, catalogue, lineage, checks, warnings),
+    }
+    (data / INDEX).write_text(json.dumps(index, separators=(",", ":"), default=float))
 
 
 def read_index(data: Path) -> dict[str, list[Path]]:
-    tables = json.loads((data / "manifest.json").read_text())["tables"]
-    return {name: [data / file for file in files] for name, files in tables.items()}
+    return {name: [data / it.name for it in files] for name, files in read_files(data).items()}
 
 
 def check_size(site: Path) -> Check:

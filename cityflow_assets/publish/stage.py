@@ -17,6 +17,8 @@ from cityflow_assets.publish import site
 from cityflow_assets.publish.cleanup import clean_up
 from cityflow_assets.publish.contents import Contents, Manifest, next_contents
 from cityflow_assets.publish.record import CATALOG, WAREHOUSE, Release
+from cityflow_assets.publish.site_index import Lineage
+from cityflow_assets.publish.site_tables import write_tables
 from cityflow_assets.publish.warehouse import build_warehouse, save_warehouse
 from cityflow_assets.publish.warnings import check_warnings
 from cityflow_assets.sqltext import read_parquet
@@ -34,26 +36,27 @@ def _require_one_rollup_version(home: Home, contents: Contents) -> None:
         )
 
 
-def _draft(home: Home, contents: Contents, draft: Path, scratch: Path) -> Outcome:
+def _draft(home: Home, contents: Contents, lineage: Lineage, draft: Path, scratch: Path) -> Outcome:
     catalogue = load_catalogue(home)
     data = draft / "site" / "data"
     with open_session(home, scratch) as session:
         checks = build_warehouse(session, catalogue, contents)
         build_statistics(session.db, catalogue)
-        files = site.write_tables(session.db, catalogue, data)
-        written = {name: read_parquet(paths) for name, paths in files.items()}
-        differences = reconcile_published(session.db, catalogue, written)
+        files, kept_years = write_tables(session, catalogue, contents.builds, data)
+        written = {name: read_parquet(data / it.name for it in files[name]) for name in files}
+        differences = reconcile_published(session.db, catalogue, written, kept_years)
         message = " ".join(differences[:3]) or "Every published file and metric equals the rollups."
-        site.write_index(data, files, contents.builds[0].synthetic)
-        checks += [Check(RECONCILE, not differences, message), site.check_size(draft / "site")]
-        checks = require(checks) + check_warnings(session.db)
+        checks.append(Check(RECONCILE, not differences, message))
+        warnings = check_warnings(session.db)
+        site.write_site(session, catalogue, files, lineage, checks, warnings, draft / "site")
+        checks = require([*checks, site.check_size(draft / "site")]) + warnings
         names = [it["name"] for it in session.project.models("release")] + [
             it.name for it in TABLES
         ]
         assets = {name: {"rows": session.count(name)} for name in names}
-        for name, paths in files.items():
-            size = sum(path.stat().st_size for path in paths)
-            assets[f"published_{name}"] = {"rows": session.count(written[name]), "bytes": size}
+        for name, parts in files.items():
+            rows, size = sum(it.rows for it in parts), sum(it.size for it in parts)
+            assets[f"published_{name}"] = {"rows": rows, "bytes": size}
         save_warehouse(session, draft / CATALOG)
     shutil.copyfile(catalogue_path(home), draft / FILE)
     return Outcome(assets, checks)
@@ -74,7 +77,7 @@ def _swap(home: Home, draft: Path, record: Release) -> None:
     _link(home.current, f"releases/{record.name}")
 
 
-def release(home: Home) -> Outcome | None:
+def release(home: Home, lineage: Lineage = ()) -> Outcome | None:
     """Release every committed month. None if there is none yet."""
     if not read_receipts(home):
         return None
@@ -85,7 +88,7 @@ def release(home: Home) -> Outcome | None:
             return None
         _require_one_rollup_version(home, contents)
         draft = staging / "release"
-        outcome = _draft(home, contents, draft, staging)
+        outcome = _draft(home, contents, lineage, draft, staging)
         own = {
             str(path.relative_to(draft)): Stamp.of(home, path)
             for path in draft.rglob("*")

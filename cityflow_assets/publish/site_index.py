@@ -1,0 +1,117 @@
+"""What the page is told about a release: its metrics, its filters' values and its opening figures."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import duckdb
+
+from cityflow_assets.checks import Check
+from cityflow_assets.ingest.rules import FLAGS, QUARANTINE
+from cityflow_assets.metrics.catalogue import Catalogue, Table
+from cityflow_assets.metrics.metric_sql import metric_sql
+from cityflow_assets.metrics.query import PARTS, Question, answer_sql
+from cityflow_assets.metrics.rollup_sql import dimension_sql
+from cityflow_assets.publish.site_tables import is_by_zone
+
+HEADLINE = ("trips", "trips_per_day", "mean_total", "mean_duration_min", "mean_speed_mph")
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Asset:
+    name: str
+    group: str
+    description: str
+    parents: list[str]
+
+
+Lineage = Sequence[Asset]
+
+
+def _rows(db: duckdb.DuckDBPyConnection, sql: str) -> list[Json]:
+    result = db.execute(sql)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def describe_table(catalogue: Catalogue, table: Table) -> Json:
+    names = [name for name in catalogue.dimensions if catalogue.has_dimension(table.name, name)]
+    return {
+        "description": table.description,
+        "dimensions": {name: dimension_sql(catalogue, table.name, name) for name in names},
+        "components": table.components,
+        "by_zone": is_by_zone(table),
+    }
+
+
+def _metrics(catalogue: Catalogue) -> Json:
+    return {
+        name: asdict(metric)
+        | {
+            "label": metric.label or name,
+            "kind": metric.kind,
+            "components": metric.components,
+            "binned": metric.quantile and metric.quantile[0],
+            "sql": metric_sql(catalogue, metric),
+        }
+        for name, metric in catalogue.metrics.items()
+    }
+
+
+def _services(db: duckdb.DuckDBPyConnection) -> list[Json]:
+    return _rows(
+        db,
+        """select service, label, kind <> 'bike' as is_default, months, operators
+        from dim_service
+        inner join (select service, list(strftime(source_month, '%Y-%m') order by source_month) as months
+            from mart_source_audit group by all) using (service)
+        inner join (select service, list(distinct operator order by operator) as operators
+            from rollup_day group by all) using (service)
+        order by first_month, service""",
+    )
+
+
+def _headline(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, services: list[str]) -> Json:
+    """The unfiltered tiles, which the page shows before its engine has loaded."""
+    names = [name for name in HEADLINE if name in catalogue.metrics]
+    if not names:
+        return {}
+    question = Question(names, where={"service": services})
+    rows = _rows(db, answer_sql(db, catalogue, question, list(catalogue.published)))
+    return {
+        name: {part: rows[0][name + suffix] if rows else None for part, suffix in PARTS.items()}
+        for name in names
+    }
+
+
+def describe_release(
+    db: duckdb.DuckDBPyConnection,
+    catalogue: Catalogue,
+    lineage: Lineage,
+    checks: list[Check],
+    warnings: list[Check],
+) -> Json:
+    """`db` has the warehouse, and each published table under its own name."""
+    services = _services(db)
+    if not any(it["is_default"] for it in services):
+        services = [it | {"is_default": True} for it in services]
+    failed = """select service, strftime(source_month, '%Y-%m') as month, is_loaded
+        from mart_source_freshness where failed_stage is not null"""
+    return {
+        "services": services,
+        "failed": _rows(db, failed),
+        "zones": _rows(db, "select zone_id, zone, borough, is_mapped from dim_zone order by 1"),
+        "headline": _headline(
+            db, catalogue, [it["service"] for it in services if it["is_default"]]
+        ),
+        "metrics": _metrics(catalogue),
+        "components": {name: asdict(it) for name, it in catalogue.components.items()},
+        "rules": {rule.name: rule.description for rule in (*QUARANTINE, *FLAGS)},
+        "checks": [
+            {"name": it.name, "passed": it.passed, "message": it.message, "blocking": it in checks}
+            for it in (*checks, *warnings)
+        ],
+        "lineage": [asdict(asset) for asset in lineage],
+    }
