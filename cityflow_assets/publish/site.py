@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from cityflow_assets.publish.site_tables import (
     read_files,
     write_file,
 )
+from cityflow_assets.sqltext import literal
 from cityflow_assets.statistics.tables import TABLES
 from cityflow_assets.zones.facts import SHAPES_FILE
 from cityflow_assets.zones.schematic import is_schematic
@@ -39,21 +41,50 @@ _CALENDAR = """select service, source_month as month, date_day as date, holiday_
     from mart_source_audit inner join dim_date on month_start = source_month order by all"""
 
 
-def _small_tables(session: Session, catalogue: Catalogue, data: Path) -> Json:
-    """The marts and the statistics whole, with the zones and the days loaded."""
+def _values(columns: dict[str, str], rows: Sequence[Sequence[object]]) -> str:
+    listed = literal(json.dumps([dict(zip(columns, row, strict=True)) for row in rows]))
+    return (
+        f"select unnest(from_json({listed}, {literal(json.dumps([columns]))}), recursive := true)"
+    )
+
+
+def _small_tables(
+    session: Session, catalogue: Catalogue, lineage: Lineage, checks: list[Check], data: Path
+) -> Json:
+    """The marts and the statistics whole, and what else the page needs beside the sums."""
     marts = [it for it in session.project.models("release") if it["name"].startswith("mart_")]
-    described = {it["name"]: it["description"] for it in marts}
-    described |= {it.name: it.description for it in TABLES}
-    described["dim_zone"] = "The taxi zones, with their boroughs."
-    queries = {name: f"select * {_PRIVATE.get(name, '')} from {name}" for name in described}
-    described["calendar"] = "Each day that is loaded, for each service."
-    queries["calendar"] = _CALENDAR
+    whole = {it["name"]: it["description"] for it in marts}
+    whole |= {it.name: it.description for it in TABLES}
+    whole["dim_zone"] = "The taxi zones, with their boroughs."
+    queries = {
+        name: (f"select * {_PRIVATE.get(name, '')} from {name}", description)
+        for name, description in whole.items()
+    }
+    queries["calendar"] = (_CALENDAR, "Each day that is loaded, for each service.")
+    queries["checks"] = (
+        _values(
+            {"name": "varchar", "passed": "boolean", "message": "varchar"},
+            [(it.name, it.passed, it.message) for it in checks],
+        ),
+        "The checks that this release ran.",
+    )
+    queries["lineage"] = (
+        _values(
+            dict.fromkeys(("asset", "stage", "description", "parent"), "varchar"),
+            [
+                (it.name, it.group, it.description, of)
+                for it in lineage
+                for of in it.parents or [None]
+            ],
+        ),
+        "Each Dagster asset, once for each asset that it reads.",
+    )
     tables: Json = {
         name: {
-            "description": described[name],
+            "description": description,
             "files": [asdict(write_file(session.db, query, data / f"{name}.parquet"))],
         }
-        for name, query in queries.items()
+        for name, (query, description) in queries.items()
     }
     own = {name: name for name in ("service", "month", "date")}
     derived = {name: it.sql for name, it in catalogue.dimensions.items() if it.of in own}
@@ -83,7 +114,6 @@ def write_site(
     files: dict[str, list[DataFile]],
     lineage: Lineage,
     checks: list[Check],
-    warnings: list[Check],
     site: Path,
 ) -> None:
     """Add everything else to the published tables' `files`."""
@@ -102,8 +132,8 @@ def write_site(
         "released": now().date().isoformat(),
         "map": _write_map(session.home, data),
         "is_schematic": is_schematic(session.home.zones),
-        "tables": tables | _small_tables(session, catalogue, data),
-        **describe_release(session.db, catalogue, lineage, checks, warnings),
+        "tables": tables | _small_tables(session, catalogue, lineage, checks, data),
+        **describe_release(session.db, catalogue),
     }
     (data / INDEX).write_text(json.dumps(index, separators=(",", ":"), default=float))
 

@@ -1,12 +1,11 @@
 """What the page is told about a release: its metrics, its filters' values and its opening figures."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import duckdb
 
-from cityflow_assets.checks import Check
 from cityflow_assets.ingest.rules import FLAGS, QUARANTINE
 from cityflow_assets.metrics.catalogue import Catalogue, Table
 from cityflow_assets.metrics.metric_sql import metric_sql
@@ -55,6 +54,7 @@ def _metrics(catalogue: Catalogue) -> Json:
             "components": metric.components,
             "binned": metric.quantile and metric.quantile[0],
             "sql": metric_sql(catalogue, metric),
+            "value_sql": metric_sql(catalogue, replace(metric, interval="none")),
         }
         for name, metric in catalogue.metrics.items()
     }
@@ -86,13 +86,7 @@ def _headline(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, services: lis
     }
 
 
-def describe_release(
-    db: duckdb.DuckDBPyConnection,
-    catalogue: Catalogue,
-    lineage: Lineage,
-    checks: list[Check],
-    warnings: list[Check],
-) -> Json:
+def describe_release(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> Json:
     """`db` has the warehouse, and each published table under its own name."""
     services = _services(db)
     if not any(it["is_default"] for it in services):
@@ -109,9 +103,4 @@ def describe_release(
         "metrics": _metrics(catalogue),
         "components": {name: asdict(it) for name, it in catalogue.components.items()},
         "rules": {rule.name: rule.description for rule in (*QUARANTINE, *FLAGS)},
-        "checks": [
-            {"name": it.name, "passed": it.passed, "message": it.message, "blocking": it in checks}
-            for it in (*checks, *warnings)
-        ],
-        "lineage": [asdict(asset) for asset in lineage],
     }

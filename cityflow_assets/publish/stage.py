@@ -48,7 +48,7 @@ def _draft(home: Home, contents: Contents, lineage: Lineage, draft: Path, scratc
         message = " ".join(differences[:3]) or "Every published file and metric equals the rollups."
         checks.append(Check(RECONCILE, not differences, message))
         warnings = check_warnings(session.db)
-        site.write_site(session, catalogue, files, lineage, checks, warnings, draft / "site")
+        site.write_site(session, catalogue, files, lineage, checks + warnings, draft / "site")
         checks = require([*checks, site.check_size(draft / "site")]) + warnings
         names = [it["name"] for it in session.project.models("release")] + [
             it.name for it in TABLES

@@ -1,0 +1,104 @@
+/** A query with what the reader should know about it, and the filters that a table can take. */
+
+import { list } from "../format";
+import { Absent, site } from "../site";
+import { FILTER_LABELS, type Filter, type View } from "../view";
+import { Engine } from "./engine";
+import type { Row } from "./rows";
+
+export interface Query {
+  sql: string;
+  /** How the filters fell short, if they did. */
+  caveats: string[];
+  zone?: number;
+}
+
+export const text = (value: string) => `'${value.replaceAll("'", "''")}'`;
+export const indent = (sql: string) => sql.replaceAll("\n", "\n  ");
+
+/** The dimension that each filter tests, other than the dates. */
+export const TESTED = {
+  service: "service",
+  operator: "operator",
+  day_type: "day_type",
+  borough: "borough",
+  zone: "pickup_zone",
+};
+
+/** The filters as conditions, given the SQL of each dimension that a table has. */
+export function conditions(view: View, has: Record<string, string | undefined>): string[] {
+  const tests = has.service ? [`${has.service} in (${view.services.map(text).join(", ")})`] : [];
+  if (view.active.includes("dates")) {
+    if (has.month) tests.push(`${has.month} between '${view.from}-01' and '${view.to}-01'`);
+    else if (has.year)
+      tests.push(`${has.year} between ${view.from.slice(0, 4)} and ${view.to.slice(0, 4)}`);
+  }
+  for (const filter of ["operator", "day_type", "borough", "zone"] as const) {
+    const [value, column] = [view[filter], has[TESTED[filter]]];
+    if (value === undefined || !column) continue;
+    tests.push(
+      `${/\s/.test(column) ? `(${column})` : column} = ${typeof value === "string" ? text(value) : value}`,
+    );
+  }
+  return tests;
+}
+
+export function unreached(view: View, has: Record<string, string | undefined>): Filter[] {
+  return view.active.filter((it) => !(it === "dates" ? (has.month ?? has.year) : has[TESTED[it]]));
+}
+
+export function caveatsOf(view: View, has: Record<string, string | undefined>): string[] {
+  const missed = unreached(view, has).map((it) => FILTER_LABELS[it]);
+  const caveats = missed.length ? [`Not filtered by ${list(missed)}.`] : [];
+  const [first, last] = [view.from.slice(0, 4), view.to.slice(0, 4)];
+  const widened = site.services
+    .flatMap((it) => (view.services.includes(it.service) ? it.months : []))
+    .some(
+      (it) => (it.startsWith(first) && it < view.from) || (it.startsWith(last) && it > view.to),
+    );
+  if (!has.month && has.year && widened) {
+    caveats.push(
+      `Kept by year, so this shows all of ${first === last ? first : `${first} to ${last}`}.`,
+    );
+  }
+  return caveats;
+}
+
+export function without(view: View, ...filters: Exclude<Filter, "service">[]): View {
+  const cleared = Object.fromEntries(filters.map((it) => [it, undefined]));
+  return { ...view, ...cleared, active: view.active.filter((it) => !(it in cleared)) };
+}
+
+/** A query of a mart or a statistics table. `has` names its columns that the filters can test. */
+export function read(
+  view: View,
+  table: string,
+  has: Record<string, string>,
+  sql: (source: string) => string,
+): Query {
+  if (!site.tables[table]) throw new Absent(`This release has no table ${table}.`);
+  const where = conditions(view, has).join("\n  and ") || "true";
+  return { sql: sql(`${table}\nwhere ${where}`), caveats: caveatsOf(view, has) };
+}
+
+/** A query over another's result, which it knows as `answer`. */
+export function refine(query: Query, sql: string): Query {
+  return { ...query, sql: `with answer as (\n  ${indent(query.sql)}\n)\n${sql}` };
+}
+
+const REMEMBERED = 200;
+const results = new Map<string, Promise<Row[]>>();
+let engine: Engine | undefined;
+
+/** Charts and sentences that ask the same thing share one run. The rows are not to be changed. */
+export function run<R>({ sql, zone }: Query): Promise<R[]> {
+  let result = results.get(sql);
+  if (!result) {
+    engine ??= new Engine();
+    result = engine.query(sql, { zone });
+    result.catch(() => results.delete(sql));
+    results.set(sql, result);
+    if (results.size > REMEMBERED) results.delete(results.keys().next().value ?? "");
+  }
+  return result as Promise<R[]>;
+}

@@ -1,0 +1,108 @@
+/** The one filter bar. */
+
+import { button, fill, h, menu, type Options } from "./dom";
+import { monthName, monthSpan } from "./format";
+import { allMonths, boroughs, operatorsOf, site, zoneOf } from "./site";
+import { change, currentView, defaultServices, FILTERS, onChange, pickZone } from "./view";
+
+const named = (values: string[]): Options => values.map((it) => [it, it]);
+
+export function zoneOptions(borough?: string): Options {
+  return site.zones
+    .filter((it) => !borough || it.borough === borough)
+    .map((it): Options[0] => {
+      const shared = site.zones.some((other) => other !== it && other.zone === it.zone);
+      return [String(it.zone_id), shared ? `${it.zone} (${it.zone_id})` : it.zone];
+    })
+    .sort(([, a], [, b]) => a.localeCompare(b, "en", { numeric: true }));
+}
+
+function toggleService(name: string): void {
+  const { services, operator = "" } = currentView();
+  const all = site.services.map((it) => it.service);
+  const next = all.filter((it) => services.includes(it) !== (it === name));
+  const chosen = next.length ? next : defaultServices();
+  change({
+    service: String(chosen) === String(defaultServices()) ? "" : String(chosen),
+    operator: operatorsOf(chosen).includes(operator) ? operator : "",
+  });
+}
+
+const earlier = (...months: string[]) => months.sort()[0] ?? "";
+const later = (...months: string[]) => months.sort().at(-1) ?? "";
+
+function setDates(from: string, to: string): void {
+  const months = allMonths();
+  change({ from: from === months[0] ? "" : from, to: to === months.at(-1) ? "" : to });
+}
+
+export function mountFilters(form: HTMLElement): void {
+  const from = menu("from", "From", (month) => setDates(month, later(month, currentView().to)));
+  const to = menu("to", "To", (month) => setDates(earlier(month, currentView().from), month));
+  const operator = menu("operator", "Operator", (value) => change({ operator: value }));
+  const days = menu("day_type", "Days", (value) => change({ day_type: value }));
+  const borough = menu("borough", "Pickup borough", (value) => {
+    const elsewhere = value && zoneOf(currentView().zone ?? 0)?.borough !== value;
+    change({ borough: value, ...(elsewhere && { zone: "" }) });
+  });
+  const zone = menu("zone", "Pickup zone", (id) => pickZone(id ? Number(id) : undefined));
+  const chips = site.services.map(({ service, label }) =>
+    button(label, () => toggleService(service), {
+      class: "chip",
+      value: service,
+      style: `--swatch: var(--${service}, var(--muted))`,
+      disabled: site.services.length === 1,
+    }),
+  );
+  const reset = button("Reset", () => change(Object.fromEntries(FILTERS.map((it) => [it, ""]))), {
+    class: "link reset",
+  });
+  const opener = button(
+    "",
+    () => opener.setAttribute("aria-expanded", String(form.classList.toggle("open"))),
+    { class: "opener", "aria-expanded": "false" },
+  );
+  const services = h(
+    "fieldset",
+    { class: "field" },
+    h("legend", {}, "Service"),
+    h("div", {}, ...chips),
+  );
+  const others = [operator, days, borough, zone].map((it) => it.element);
+  fill(
+    form,
+    opener,
+    h("div", { class: "fields" }, from.element, to.element, services, ...others, reset),
+  );
+  form.hidden = false;
+
+  function show(): void {
+    const view = currentView();
+    const months = [...new Set([...allMonths(), view.from, view.to])].sort();
+    const dates: Options = months.map((it) => [it, monthName(it)]);
+    from.show(dates, view.from);
+    to.show(dates, view.to);
+    operator.show([["", "All"], ...named(operatorsOf(view.services))], view.operator ?? "");
+    days.show(
+      [
+        ["", "All"],
+        ["weekday", "Weekdays"],
+        ["weekend", "Weekends"],
+      ],
+      view.day_type ?? "",
+    );
+    borough.show([["", "All"], ...named(boroughs())], view.borough ?? "");
+    zone.show([["", "All"], ...zoneOptions()], String(view.zone ?? ""));
+    for (const chip of chips)
+      chip.setAttribute("aria-pressed", String(view.services.includes(chip.value)));
+    reset.disabled = !view.active.length;
+    const more = view.active.filter((it) => it !== "dates").length;
+    fill(
+      opener,
+      h("b", {}, "Filters"),
+      `${monthSpan(view.from, view.to)}${more ? `, and ${more} more` : ""}`,
+    );
+  }
+  show();
+  onChange(show);
+}

@@ -1,0 +1,267 @@
+import * as Plot from "@observablehq/plot";
+import { greatest, group, rollup, sum, utcMonth } from "d3";
+import { type Chart, chosen, NO_TRIPS, type Setting } from "../chart/card";
+import { INK, legend, operatorColour, PAPER, ramp, serviceColour } from "../chart/colour";
+import type { Panel } from "../chart/panel";
+import { lines, plot, timeAxis, toDate, xAxis, yAxis } from "../chart/plot";
+import { ask } from "../data/ask";
+import { refine, run } from "../data/query";
+import type { Options } from "../dom";
+import { fixed, inUnit, list, monthName, percent, portion, whole } from "../format";
+import { Absent, serviceLabel, site } from "../site";
+import { monthsOf, type View } from "../view";
+
+const split: Setting = {
+  name: "split",
+  label: "Split by",
+  options(view) {
+    const both: Options = [
+      ["service", "Service"],
+      ["operator", "Operator"],
+    ];
+    return view.services.length > 1 ? both : both.toReversed();
+  },
+};
+
+interface Part {
+  month: string;
+  series: string;
+  value: number;
+  share: number;
+}
+
+const byService = (view: View) => chosen(view, split) === "service";
+const nameOf = (view: View, series: string) => (byService(view) ? serviceLabel(series) : series);
+const colourOf = (view: View, series: string) =>
+  (byService(view) ? serviceColour : operatorColour)(series);
+
+/** A share means nothing in a month that one of the services has not loaded. */
+function commonMonths(view: View): string[] {
+  const loaded = view.services.map((it) => monthsOf(view, it)).filter((it) => it.length);
+  if (!loaded.length) throw new Absent(NO_TRIPS);
+  const common = loaded[0]?.filter((month) => loaded.every((it) => it.includes(month))) ?? [];
+  if (!common.length)
+    throw new Absent("These services have no month in common, so they cannot be compared.");
+  return common;
+}
+
+const inCommon = (view: View) =>
+  `month in (${commonMonths(view)
+    .map((it) => `'${it}-01'`)
+    .join(", ")})`;
+
+function leftOut(view: View): string | false {
+  const common = commonMonths(view);
+  const lacking = view.services.filter((it) => !monthsOf(view, it).length).map(serviceLabel);
+  if (lacking.length) return `Not loaded for these dates, and so left out: ${list(lacking)}.`;
+  return (
+    view.services.some((it) => monthsOf(view, it).length > common.length) &&
+    "Only the months that every service has loaded are compared."
+  );
+}
+
+const shares = (view: View) =>
+  refine(
+    ask(view, { metrics: ["trips"], by: ["month", chosen(view, split)] }),
+    `select month, ${chosen(view, split)} as series, value, value / sum(value) over (partition by month) as share
+from answer
+where ${inCommon(view)}
+order by 1, 2`,
+  );
+
+const shareByMonth: Chart<Part> = {
+  id: "share-by-month",
+  title: "Share of trips, month by month",
+  height: 340,
+  settings: [split],
+  query: shares,
+  draw(rows, width, view) {
+    const order = [
+      ...rollup(
+        rows,
+        (own) => sum(own, (it) => it.value),
+        (it) => it.series,
+      ),
+    ]
+      .sort((a, b) => b[1] - a[1])
+      .map(([name]) => name);
+    const span = {
+      x1: (it: Part) => toDate(it.month),
+      x2: (it: Part) => utcMonth.offset(toDate(it.month)),
+    };
+    const inset = width / new Set(rows.map((it) => it.month)).size > 12 ? 0.75 : 0.25;
+    const chart = plot<Part>(
+      {
+        width,
+        height: 300,
+        marginLeft: 42,
+        marginRight: 16,
+        x: { type: "utc" },
+        y: { domain: [0, 1] },
+        marks: [
+          yAxis({ ticks: [0, 0.25, 0.5, 0.75, 1], tickFormat: (it: number) => percent(it, 0) }),
+          timeAxis(rows.map(span.x1), width),
+          Plot.rectY(rows, {
+            ...span,
+            y: "share",
+            z: "series",
+            order,
+            fill: (it) => colourOf(view, it.series),
+            insetLeft: inset,
+            insetRight: inset,
+          }),
+          Plot.ruleY([0.25, 0.5, 0.75], { stroke: PAPER, strokeOpacity: 0.55 }),
+          Plot.rect(
+            rows,
+            Plot.pointerX({ ...span, maxRadius: width, stroke: INK, strokeWidth: 1.5 }),
+          ),
+        ],
+      },
+      ({ month }) => [
+        monthName(month),
+        ...rows
+          .filter((it) => it.month === month)
+          .sort((a, b) => b.share - a.share)
+          .map((it) => `${nameOf(view, it.series)}: ${portion(it.share)}`),
+      ],
+    );
+    return [legend(order.map((it) => [nameOf(view, it), colourOf(view, it)])), chart];
+  },
+  notes: (_, view) => [
+    leftOut(view),
+    !byService(view) && "A taxi's operator is the company that runs its meter.",
+  ],
+};
+
+/** An index that starts from less than this share of the trips would dwarf the others. */
+const SMALLEST_BASE = 0.01;
+
+const indexed: Chart<{ month: string; series: string; index: number }> = {
+  id: "indexed-volume",
+  title: "Growth and decline",
+  subtitle: "Trips per day, where the first month shown is 100.",
+  half: true,
+  query(view) {
+    const [first, second] = commonMonths(view);
+    if (!second) throw new Absent("Growth needs two months or more.");
+    const series = chosen(view, split);
+    const least = byService(view) ? 0 : SMALLEST_BASE;
+    return refine(
+      ask(view, { metrics: ["trips_per_day"], by: ["month", series] }),
+      `select month, ${series} as series, value, 100 * value / base as index
+from (
+  select *, max(case when month = '${first}-01' then value end) over (partition by ${series}) as base,
+    sum(case when month = '${first}-01' then value end) over () as everyone
+  from answer
+)
+where base > ${least} * everyone and ${inCommon(view)}
+order by 1, 2`,
+    );
+  },
+  draw(rows, width, view) {
+    const colours = new Map(rows.map((it) => [nameOf(view, it.series), colourOf(view, it.series)]));
+    const points = rows.map((it) => ({
+      series: nameOf(view, it.series),
+      at: it.month,
+      value: it.index,
+    }));
+    return lines(points, width, {
+      colour: (it) => colours.get(it) ?? INK,
+      tick: whole,
+      format: (it) => fixed(it, 1),
+      base: 100,
+    });
+  },
+  notes: (_, view) => [
+    leftOut(view),
+    !byService(view) &&
+      `An operator with under ${percent(SMALLEST_BASE, 0)} of the first month's trips has no line.`,
+  ],
+};
+
+interface Crossing {
+  borough: string;
+  dropoff_borough: string;
+  value: number;
+  share_of_pickups: number;
+}
+
+const boroughFlows: Chart<Crossing> = {
+  id: "borough-flows",
+  title: "From borough to borough",
+  subtitle: "Where the trips from each borough end. Each row adds up to 100%.",
+  half: true,
+  query: (view) =>
+    refine(
+      ask(view, { metrics: ["trips"], by: ["borough", "dropoff_borough"] }),
+      `select borough, dropoff_borough, value, value / sum(value) over (partition by borough) as share_of_pickups
+from answer
+order by sum(value) over (partition by borough) desc, borough, value desc`,
+    ),
+  draw(rows, width) {
+    const starts = [...new Set(rows.map((it) => it.borough))];
+    const isMapped = (name: string) =>
+      Number(
+        site.zones.some((it) => it.borough === name && it.is_mapped && !it.zone.includes("Newark")),
+      );
+    const all = [...new Set([...starts, ...rows.map((it) => it.dropoff_borough)])].sort(
+      (a, b) => isMapped(b) - isMapped(a),
+    );
+    const scale = ramp([0.01, 0.05, 0.1, 0.25, 0.5, 0.75]);
+    const at = { x: "dropoff_borough", y: "borough" };
+    const chart = plot<Crossing>(
+      {
+        width,
+        height: starts.length * 30 + 62,
+        marginLeft: 88,
+        marginRight: 26,
+        marginTop: 60,
+        marginBottom: 2,
+        x: { domain: all, padding: 0 },
+        y: { domain: all.filter((it) => starts.includes(it)), padding: 0 },
+        marks: [
+          xAxis({ anchor: "top", tickRotate: -35, tickPadding: 4 }),
+          yAxis(),
+          Plot.cell(rows, { ...at, inset: 0.5, fill: (it) => scale.colour(it.share_of_pickups) }),
+          Plot.text(rows, {
+            ...at,
+            text: (it) => (it.share_of_pickups < 0.005 ? "" : percent(it.share_of_pickups, 0)),
+            fill: (it) => (it.share_of_pickups < 0.25 ? INK : PAPER),
+          }),
+          Plot.cell(rows, Plot.pointer({ ...at, stroke: INK, strokeWidth: 2 })),
+        ],
+      },
+      (it) => [
+        `${it.borough} to ${it.dropoff_borough}`,
+        `${inUnit(it.value, "trips")} trips`,
+        `${portion(it.share_of_pickups)} of those from ${it.borough}`,
+      ],
+    );
+    return [chart];
+  },
+};
+
+export const share: Panel = {
+  id: "share",
+  label: "Market share",
+  question: "How have yellow, green and for-hire vehicles traded share?",
+  charts: [shareByMonth, indexed, boroughFlows],
+  async answer(view) {
+    const months = [...group(await run<Part>(shares(view)), (it) => it.month).values()];
+    const [first, last] = [months[0], months.at(-1)];
+    if (!first || !last) throw new Absent(NO_TRIPS);
+    const before = (part: Part) => first.find((it) => it.series === part.series)?.share ?? 0;
+    // Shares that fall are mirrored by shares that rise, so the largest gain tells the story.
+    const part = greatest(last, (it) =>
+      first === last ? it.share : it.share - before(it),
+    ) as Part;
+    const alone =
+      view.services.length === 1
+        ? `With ${serviceLabel(view.services[0] ?? "").toLowerCase()} trips alone there is no rival service; among them, `
+        : "";
+    const name = nameOf(view, part.series);
+    if (first === last || part.share === before(part))
+      return `${alone}${name} had ${portion(part.share)} of trips in ${monthName(part.month)}`;
+    return `${alone}${name} gained the most, from ${portion(before(part))} of trips in ${monthName(first[0]?.month ?? "")} to ${portion(part.share)} in ${monthName(part.month)}`;
+  },
+};

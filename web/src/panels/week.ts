@@ -1,0 +1,208 @@
+import * as Plot from "@observablehq/plot";
+import { greatest, group, least, range } from "d3";
+import { type Chart, NO_TRIPS } from "../chart/card";
+import { evenRamp, INK, type Key, legend, MUTED, serviceColour } from "../chart/colour";
+import type { Panel } from "../chart/panel";
+import { HALO, hourAxis, plot, timeAxis, toDate, withGaps, yAxis, yGrid } from "../chart/plot";
+import { type Answer, ask, askInOrder } from "../data/ask";
+import { read, refine, run } from "../data/query";
+import { h } from "../dom";
+import { compact, dayName, hourName, inUnit, percent, signed, whole } from "../format";
+import { Absent, serviceLabel } from "../site";
+import type { View } from "../view";
+
+const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+interface Day {
+  service: string;
+  date: string;
+  value: number;
+  trend?: number | null;
+  holiday?: string | null;
+  step?: number | null;
+}
+
+/** The trend and its steps were fitted to all of a service's trips, so they suit no part of them. */
+const hasTrend = (view: View) => !view.operator && !view.borough;
+
+function servicePlot(days: Day[], all: Date[], width: number, height: number): Element {
+  const x = (day?: Day) => day && toDate(day.date);
+  const broken = withGaps(days, (it) => it.date, 20);
+  const steps = days.filter((it) => it.step != null);
+  const colour = serviceColour(days[0]?.service ?? "");
+  const trended = days.some((it) => it.trend != null);
+  // Only the largest of steps that are close together has room for a label.
+  const room = (44 / width) * (Number(all.at(-1)) - Number(all[0]));
+  const labelled = steps.filter(
+    (it) =>
+      !steps.some(
+        (other) =>
+          Math.abs(Number(x(other)) - Number(x(it))) < room &&
+          Math.abs(other.step ?? 0) > Math.abs(it.step ?? 0),
+      ),
+  );
+  return plot<Day>(
+    {
+      width,
+      height,
+      marginLeft: 42,
+      marginRight: 16,
+      marginTop: 18,
+      x: { type: "utc", domain: all },
+      y: { nice: 3, zero: true },
+      marks: [
+        yGrid(compact, 3),
+        timeAxis(all, width),
+        Plot.ruleY([0], { stroke: MUTED }),
+        Plot.line(broken, {
+          x,
+          y: (it) => it?.value,
+          stroke: colour,
+          strokeWidth: days.length > 200 ? 0.8 : 1.8,
+          strokeOpacity: trended ? 0.75 : 1,
+        }),
+        trended
+          ? Plot.line(broken, { x, y: (it) => it?.trend, stroke: INK, strokeWidth: 1.8 })
+          : null,
+        Plot.ruleX(steps, { x, stroke: INK, strokeDasharray: "2 3" }),
+        Plot.text(labelled, {
+          x,
+          text: (it) => signed(it.step, 0),
+          frameAnchor: "top",
+          dy: -15,
+          fontWeight: 700,
+          fill: INK,
+          ...HALO,
+        }),
+        Plot.dot(days, Plot.pointerX({ x, y: "value", r: 4, fill: colour, stroke: INK })),
+      ],
+    },
+    (day) => [
+      `${WEEKDAYS[(toDate(day.date).getUTCDay() + 6) % 7]}, ${dayName(day.date)}`,
+      day.holiday,
+      `${whole(day.value)} trips`,
+      day.trend != null && `Trend: ${whole(day.trend)}`,
+      day.step != null && `A lasting change of ${signed(day.step)}`,
+    ],
+  );
+}
+
+const dailyTrips: Chart<Day> = {
+  id: "daily-trips",
+  title: "Trips each day",
+  subtitle:
+    "With the trend once weekdays, seasons and holidays are taken out. Each service has its own scale.",
+  height: 320,
+  query(view) {
+    const trips = ask(view, { metrics: ["trips"], by: ["service", "date"] });
+    if (!hasTrend(view))
+      return refine(trips, "select service, date, value from answer order by all");
+    return refine(
+      trips,
+      `select answer.service, answer.date, value, trend_trips as trend, holiday_name as holiday,
+  relative_change as step
+from answer
+left join daily_decomposition using (service, date)
+left join changepoints on changepoints.service = answer.service and change_date = answer.date
+order by 1, 2`,
+    );
+  },
+  draw(rows, width, view) {
+    const services = group(rows, (it) => it.service);
+    const dates = [least, greatest].map((end) => toDate(end(rows, (it) => it.date)?.date ?? ""));
+    const keys: Key[] = [
+      ["Trend", INK, "line"],
+      ["Lasting change", INK, "dashed"],
+    ];
+    return [
+      rows.some((it) => it.trend != null) && legend(keys),
+      ...view.services.flatMap((service) => {
+        const days = services.get(service);
+        const name = h(
+          "h4",
+          { style: `--swatch: ${serviceColour(service)}` },
+          serviceLabel(service),
+        );
+        return days ? [name, servicePlot(days, dates, width, services.size > 1 ? 150 : 280)] : [];
+      }),
+    ];
+  },
+  notes: (_, view) => [
+    !hasTrend(view) &&
+      "The trend is fitted to whole services, so it is not shown for one operator or borough.",
+  ],
+};
+
+type Slot = Answer<{ weekday: string; hour: number }>;
+
+const slots = (view: View) =>
+  askInOrder(view, { metrics: ["trips_per_day"], by: ["weekday", "hour"] });
+
+const grid: Chart<Slot> = {
+  id: "week-grid",
+  title: "The shape of the week",
+  subtitle: "Pickups in each hour of an average Monday, Tuesday and so on.",
+  query: slots,
+  draw(rows, width) {
+    const scale = evenRamp(rows.map((it) => it.value ?? 0));
+    const days = WEEKDAYS.filter((day) => rows.some((it) => it.weekday === day));
+    const cell = { x: "hour", y: "weekday", inset: 0.5 };
+    const chart = plot<Slot>(
+      {
+        width,
+        height: days.length * Math.min(32, width / 15) + 26,
+        marginLeft: 42,
+        marginTop: 2,
+        x: { domain: range(24), padding: 0, round: false },
+        y: { domain: days, padding: 0, round: false },
+        marks: [
+          hourAxis(width),
+          yAxis({ tickFormat: (day: string) => day.slice(0, 3) }),
+          Plot.cell(rows, { ...cell, fill: (it) => scale.colour(it.value) }),
+          Plot.cell(rows, Plot.pointer({ ...cell, stroke: INK, strokeWidth: 2 })),
+        ],
+      },
+      (it) => [
+        `${it.weekday}, ${hourName(it.hour)}`,
+        `${inUnit(it.value, "trips per day")} pickups in the hour`,
+      ],
+    );
+    return [scale.legend("Pickups in the hour", compact), chart];
+  },
+};
+
+interface Step {
+  service: string;
+  change_date: string;
+  relative_change: number;
+}
+
+export const week: Panel = {
+  id: "week",
+  label: "The week",
+  question: "What does a normal week look like, and when did that change?",
+  charts: [dailyTrips, grid],
+  async answer(view) {
+    const has = { service: "service", month: "date_trunc('month', change_date)" };
+    const columns = "service, change_date, relative_change";
+    const [rows, [step]] = await Promise.all([
+      run<Slot>(slots(view)),
+      run<Step>(
+        read(
+          view,
+          "changepoints",
+          has,
+          (from) => `select ${columns} from ${from} order by abs(relative_change) desc`,
+        ),
+      ),
+    ]);
+    const peak = greatest(rows, (it) => it.value);
+    if (!peak) throw new Absent(NO_TRIPS);
+    const where = view.zone ? ` (${view.borough ? `across ${view.borough}` : "in all zones"})` : "";
+    const busiest = `The week peaks on ${peak.weekday}s at ${hourName(peak.hour)}, with ${inUnit(peak.value, "trips per day")} pickups in the hour${where}`;
+    if (!step) return `${busiest}, and no abrupt, lasting change in daily trips was found`;
+    const moved = `${step.relative_change < 0 ? "fell" : "rose"} ${percent(Math.abs(step.relative_change), 0)}`;
+    const all = hasTrend(view) && !view.zone ? "" : "all ";
+    return `${busiest}; the sharpest lasting change came on ${dayName(step.change_date)}, when ${all}${serviceLabel(step.service).toLowerCase()} trips ${moved}`;
+  },
+};
