@@ -18,7 +18,7 @@ from cityflow_assets.statistics import congestion
 from cityflow_assets.statistics.days import fetch, read_calendar
 from cityflow_assets.statistics.decomposition import decompose
 from cityflow_assets.statistics.steps import PENALTY
-from cityflow_assets.statistics.zone_tests import compare_zones
+from cityflow_assets.statistics.zones import compare_zones
 
 DIM_DATE = (files("cityflow_dbt") / "models/dimensions/dim_date.sql").read_text()
 WEEK = np.array([0.97, 1.04, 1.09, 1.12, 1.07, 0.90, 0.81])
@@ -104,8 +104,8 @@ def usual_trips(rng, days):
     return 2000 * WEEK[weekday_of(days.dates)] * np.exp(season) * holidays * lull * drift
 
 
-def resampled(residuals, block=28):
-    """Noise made of four-week runs of real log residuals."""
+def resampled(residuals, block=91):
+    """Noise made of 13-week runs of real log residuals."""
 
     def noise(rng, count):
         starts = rng.integers(0, len(residuals) - block, count // block + 1)
@@ -120,21 +120,21 @@ def changepoint_rates(runs, step=0.0, noise=None, years=4, penalty=PENALTY, seed
     count, outcomes = len(days.dates), []
     for run in range(runs):
         rng = np.random.default_rng([seed, run])
-        at, size = rng.integers(180, count - 180), step
-        trips = usual_trips(rng, days) * np.where(np.arange(count) >= at, 1 + size, 1)
+        at = rng.integers(180, count - 180)
+        trips = usual_trips(rng, days) * np.where(np.arange(count) >= at, 1 + step, 1)
         trips *= np.exp(noise(rng, count) if noise else day_effects(rng, count, 0.04))
         changes = decompose(days, trips.round(), penalty).changes
         off = [abs((it["change_date"] - days.dates[at].item()).days) for it in changes]
-        near = [it for it, gap in zip(changes, off, strict=True) if size and gap < 28]
+        near = [it for it, gap in zip(changes, off, strict=True) if step and gap < 28]
         dated = bool(near) and min(off) <= 3
         outcomes.append(
             {
                 "false": len(changes) > len(near),
                 "seen": bool(near),
                 "dated": dated,
-                "sized": dated and abs(near[0]["relative_change"] - size) <= 0.02,
+                "sized": dated and abs(near[0]["relative_change"] - step) <= 0.02,
                 "covered": bool(near)
-                and near[0]["relative_change_low"] <= size <= near[0]["relative_change_high"],
+                and near[0]["relative_change_low"] <= step <= near[0]["relative_change_high"],
             }
         )
     return {key: np.mean([it[key] for it in outcomes]) for key in outcomes[0]}
@@ -202,6 +202,24 @@ def congestion_coverage(runs, effect=-0.04, seed=0):
     return covered / runs
 
 
-def real_days(db):
-    """The real green days, from an open warehouse: trips and what the decomposition left."""
-    return fetch(db, "select date, trips, residual_factor from daily_decomposition order by date")
+def real_residuals(db):
+    """Real green noise: adjusted log trips around a cubic, from a month after their one step."""
+    sql = "select adjusted_trips from daily_decomposition where date >= '2022-03-01' order by date"
+    logs = np.log(fetch(db, sql)["adjusted_trips"])
+    days = np.arange(len(logs))
+    return logs - np.polynomial.Polynomial.fit(days, logs, 3)(days)
+
+
+def changes_beside_plain_comparisons(db):
+    """Each changepoint, with the change in raw trips between the ordinary days 28 either side."""
+    return db.execute(
+        """with ordinary as (
+          select service, date, sum(trips) as trips from rollup_day
+          where strftime(date, '%m-%d') between '01-04' and '12-19' and not exists (
+            from dim_date where is_holiday and abs(date_day - date) <= 3)
+          group by all)
+        select change_date, relative_change, avg(trips) filter (date >= change_date)
+          / avg(trips) filter (date < change_date) - 1
+        from changepoints inner join ordinary using (service)
+        where date - change_date between -28 and 27 group by all order by all"""
+    ).fetchall()

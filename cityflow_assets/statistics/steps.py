@@ -12,14 +12,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cityflow_assets.statistics.days import Array
 
 PENALTY = 20.0
-"""What a step must save in squared error, in long-run variances. benchmarks/calibration.py sets it."""
+"""What a step must save in squared error, in long-run variances. docs/statistics.md measures it."""
 MIN_DAYS = 182
 LASTING_DAYS = 28
 SMALLEST_STEP = 0.05
+NOISE = 0.005
+"""A typical long-run variance. Over the square of a term's usual size, it gives that term's ridge."""
 # Days between knots, the usual change in yearly growth at one, and the penalty for keeping it.
 _WITH_SEASON = (67, 0.3, 8.0)
-_WITHOUT_SEASON = (45, 1.0, 0.0)
-NOISE = 0.005
+_WITHOUT_SEASON = (45, 0.5, 0.0)
+# A series too short for a season has fewer days on which to raise a false alarm.
+_SHORT_DISCOUNT = 0.8
 _ROUNDS = 3
 
 
@@ -74,10 +77,20 @@ def without_spikes(values: Array) -> Array:
     return tamed
 
 
-def _long_run_variance(adjusted: Array) -> float:
-    """n times the variance of an n-day mean, from the differences between adjacent fortnights."""
-    means = sliding_window_view(adjusted, 14).mean(axis=1)
-    return _spread_of(means[14:] - means[:-14]) ** 2 * 14 / 2
+def _long_run_variance(values: Array, days: int) -> float:
+    """n times the variance of an n-day mean, from the differences between adjacent runs of days."""
+    means = sliding_window_view(values, days).mean(axis=1)
+    jumps = means[days:] - means[:-days]
+    limit = 3 * _spread_of(jumps)
+    return max(float(np.clip(jumps - np.median(jumps), -limit, limit).var()), 1e-8) * days / 2
+
+
+def _noise(series: Series, adjusted: Array, fit: Fit) -> float:
+    if not series.has_season:
+        return _long_run_variance(adjusted - fit.level, 14)
+    # Real trips wander for months on end, which fortnights alone would not show.
+    stepless = adjusted - fit.level + fit.drift
+    return max(_long_run_variance(stepless, days) for days in (14, 28, 56))
 
 
 def _regress(
@@ -102,13 +115,14 @@ def _regress(
     inverse = np.linalg.inv(weighted @ design + np.diag(ridge))
     beta = inverse @ (weighted @ series.value)
 
-    price = np.r_[[0] * (first_smooth + 2), [bend_price] * len(knots), [penalty] * len(steps)]  # fmt: skip
+    price = np.repeat([0, bend_price, penalty], [first_smooth + 2, len(knots), len(steps)])
     optional = list(np.flatnonzero(price)) if variance else []
     while optional:
         saving = beta[optional] ** 2 / inverse.diagonal()[optional]
         if not (unpaid := saving < variance * price[optional]).any():
             break
         dropped = optional.pop(int(np.where(unpaid, saving, np.inf).argmin()))
+        # The fit without that column, with no new inversion.
         link = inverse[dropped] / inverse[dropped, dropped]
         beta -= link * beta[dropped]
         inverse -= np.outer(link, inverse[dropped])
@@ -169,26 +183,28 @@ def _is_abrupt(series: Series, adjusted: Array, step: Step) -> bool:
     shown, raw = (
         (it[after].mean() - it[before].mean()) / step.size for it in (adjusted, series.value)
     )
-    return bool(abs(step.size) >= SMALLEST_STEP and shown >= 0.5 and raw >= 0.25)
+    return bool(abs(np.expm1(step.size)) >= SMALLEST_STEP and shown >= 0.5 and raw >= 0.25)
 
 
 def fit_steps(series: Series, penalty: float = PENALTY) -> Fit:
-    fit = fit_smooth(series)
+    """The best of a few rounds, each of which proposes steps against the last one's drift."""
+    fit = smooth = fit_smooth(series)
     if len(series.day) < MIN_DAYS:
         return fit
     from ruptures import KernelCPD
 
+    penalty *= 1 if series.has_season else _SHORT_DISCOUNT
     # A bending drift would swallow the steps, so the first proposal is against a straight one.
     drift = np.polyval(np.polyfit(series.day, fit.level, 1), series.day)
-    bends, fits = fit.bends, []
+    fits = []
     for _ in range(_ROUNDS):
         adjusted = without_spikes(series.value - series.terms @ fit.effects)
-        variance, weights = _long_run_variance(adjusted), _huber_weights(series, fit)
+        variance, weights = _noise(series, adjusted, fit), _huber_weights(series, fit)
         # A drift fitted without a step hides part of it, so PELT proposes at half the price.
         pelt = KernelCPD("linear", min_size=LASTING_DAYS).fit(adjusted - drift)
         proposed = [int(index) for index in pelt.predict(pen=penalty * variance / 2)[:-1]]
         while True:
-            fit = _regress(series, weights, bends, proposed, variance, penalty)
+            fit = _regress(series, weights, smooth.bends, proposed, variance, penalty)
             proposed = [it.index for it in fit.steps if _is_abrupt(series, adjusted, it)]
             if len(proposed) == len(fit.steps):
                 break

@@ -45,7 +45,8 @@ select {_KEYS}, _count as trips, _n / _count as tipped_share, tipped_share - val
   value as difference, _chance / _count / _count as chance, _shared / _chance as exposure,
   _variance / chance as dispersion, _df as df
 from spread
-where _df is not null and _count * least(rest_share, 1 - rest_share) >= {MIN_EXPECTED}
+where _df is not null and _chance > 0
+  and _count * least(rest_share, 1 - rest_share) >= {MIN_EXPECTED}
 order by {_KEYS}"""
 
 
