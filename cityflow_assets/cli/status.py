@@ -6,7 +6,6 @@ import click
 
 from cityflow_assets.cli.output import write_table
 from cityflow_assets.cli.summary import describe_keys, describe_restatement, describe_tasks
-from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, read_receipts
 from cityflow_assets.home.settings import Settings
@@ -36,19 +35,14 @@ def print_status(home: Home) -> bool:
         click.echo(f"{home.root} holds nothing yet: run cityflow build --source, or cityflow demo.")
         return True
     settings, receipts, release = Settings.load(home), read_receipts(home), current_release(home)
-    source = settings.source or "none"
-    try:
-        offers = (
-            {}
-            if settings.base_url
-            else survey(home, settings, settings.scope, receipts, patient=False)
-        )
-    except CityflowError as error:
-        offers, source = {}, str(error)
+    notes: list[str] = []
+    offers = (
+        {} if settings.base_url else survey(home, settings, settings.scope, receipts, False, notes)
+    )
     tasks = pending(home, receipts, offers, settings.scope, retry=False)
     contents = next_contents(home, receipts)
 
-    click.echo(f"Home     {home.root}\nSource   {source}")
+    click.echo(f"Home     {home.root}\nSource   {settings.source or 'none'}")
     behind = ", and a newer one is due" if release_is_due(home, contents) else ""
     click.echo(
         f"Release  {f'{release.name} of {release.created_at}' if release else 'none yet'}{behind}"
@@ -59,6 +53,7 @@ def print_status(home: Home) -> bool:
         _print_services(contents.builds)
     older = [(it.service, it.month) for it in contents.builds if not has_current_rules(it)]
     sections = {
+        "Source": notes,
         "Pending": describe_tasks(tasks),
         "Failed": [
             f"{service} {month}: {failure.message}"

@@ -81,6 +81,7 @@ def _raw_asset(home: Home, service: Service) -> dg.AssetsDefinition:
     spec = dg.AssetSpec(
         name,
         description=f"{service.label}: the month's source file, on this machine and hashed.",
+        deps=["zone_shapes"],
         partitions_def=MONTHS,
         group_name="sources",
         kinds={"file"},
@@ -128,7 +129,7 @@ def _lake_assets(home: Home, project: Project, service: Service) -> dg.AssetsDef
             f"{kind}_{service.name}",
             description=f"{service.label}. "
             + project.nodes["sources"][f"source.cityflow.lake.{kind}"]["description"],
-            deps=[f"raw_{service.name}", *(["zone_shapes"] if service.kind != "for_hire" else [])],
+            deps=[f"raw_{service.name}"],
             metadata=_schema(project, f"lake.{kind}"),
             partitions_def=MONTHS,
             group_name="lake",

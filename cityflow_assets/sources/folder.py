@@ -59,7 +59,8 @@ class FolderSource:
     ) -> tuple[dict[Key, list[Path]], dict[Key, dict[Path, Export]]]:
         """For each service-month, the files of it alone, and the exports that hold it."""
         if not self.folder.exists():
-            raise CityflowError(f"The source {self.folder} does not exist.")
+            self.notes = [f"The source {self.folder} does not exist now. What it built is kept."]
+            return {}, {}
         paths = {it: named_month(it) for it in walk(self.folder) if DATA_FILE.search(it.name)}
         files: dict[Key, list[Path]] = {}
         for path, month in paths.items():
