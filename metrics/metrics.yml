@@ -378,11 +378,11 @@ published:
     by: [year, service, operator, borough, day_type, weekday, month, hour]
     components: [trips]
     description: Trips by month, weekday, hour and pickup borough.
-  tips:
+  hourly_money:
     from: rollup_hour
     by: [year, service, operator, day_type, month, hour]
-    components: [card_tip_usd, card_tip_fare_usd, flex_tip_usd, flex_tip_fare_usd, app_tip_usd, app_tip_fare_usd]
-    description: Tips and the fares they were paid on, by month, hour and payment channel.
+    components: [trips, revenue_usd, revenue_trips, card_tip_usd, card_tip_fare_usd, flex_tip_usd, flex_tip_fare_usd, app_tip_usd, app_tip_fare_usd]
+    description: What riders paid and tipped, by month and hour.
   borough_flows:
     from: rollup_flow
     by: [year, service, operator, borough, dropoff_borough, month]

@@ -74,7 +74,7 @@ def _small_tables(
             [
                 (it.name, it.group, it.description, of)
                 for it in lineage
-                for of in it.parents or [None]
+                for of in it.parents or (None,)
             ],
         ),
         "Each Dagster asset, once for each asset that it reads.",
