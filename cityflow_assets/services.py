@@ -15,7 +15,10 @@ class Service:
     """The first month that the publisher's host serves. An earlier file in a folder still builds."""
     payment_type: str | None = None
     """How every trip is paid, for a service whose files do not say."""
+    operator: str | None = None
 
+
+BIKES = "citibike"
 
 SERVICES = {
     service.name: service
@@ -24,6 +27,7 @@ SERVICES = {
         Service("green", "Green taxi", "taxi", "2014-01"),
         Service("fhv", "Other for-hire", "for_hire", "2015-01"),
         Service("fhvhv", "High-volume for-hire", "for_hire", "2019-02", payment_type="app"),
+        Service(BIKES, "Citi Bike", "bike", "2013-06", operator="Citi Bike"),
     )
 }
 

@@ -14,4 +14,5 @@ models:
     staging: {+tags: month, +materialized: view}
     facts: {+tags: month, +materialized: view}
     rollups: {+tags: month, +materialized: table}
+    bikes: {+tags: [release, bikes], +materialized: table}
     marts: {+tags: release, +materialized: table}

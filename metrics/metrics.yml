@@ -3,8 +3,9 @@
 
 # What trips can be grouped and filtered by. `sql` reads fct_trip, or the dimension named by `of`.
 # `bins` gives each bin's width from a lower edge on; a bin is known by its own lower edge.
+# A dimension, component or table with `services` is of those alone, and costs the others nothing.
 dimensions:
-  service: {sql: service, description: "Kind of trip: yellow, green, fhv or fhvhv."}
+  service: {sql: service, description: "Kind of trip: yellow, green, fhv, fhvhv or citibike."}
   operator: {sql: operator, description: "The meter vendor of a taxi, or the company that dispatched a ride."}
   payment_type: {sql: payment_type, description: How the rider paid.}
   month: {sql: source_month, description: First day of the month of the source file.}
@@ -30,6 +31,12 @@ dimensions:
     values: [within, into, out_of, away, other]
     description: How the trip's ends relate to the Congestion Relief Zone.
   wav_request: {sql: is_wav_request, description: Whether the rider asked for a wheelchair-accessible vehicle.}
+  rider_type: {sql: rider_type, values: [member, casual], services: [citibike], description: Whether a bike's rider is a member.}
+  bike_type: {sql: bike_type, values: [classic, electric, docked], services: [citibike], description: Kind of bike.}
+  start_station: {sql: start_station_id, services: [citibike], description: Id of the station where a bike ride began.}
+  start_station_name: {sql: start_station_name, services: [citibike], description: Name of the station where a bike ride began.}
+  end_station: {sql: end_station_id, services: [citibike], description: Id of the station where a bike ride ended.}
+  end_station_name: {sql: end_station_name, services: [citibike], description: Name of the station where a bike ride ended.}
   duration_bin: {sql: duration_seconds, bins: {0: 60, 3600: 300}, description: Trip duration in seconds.}
   wait_bin: {sql: wait_seconds, bins: {0: 30, 1200: 300}, description: Wait for the pickup in seconds.}
   distance_bin: {sql: distance_miles, bins: {0: 0.5, 30: 270.5}, description: Trip distance in miles.}
@@ -80,6 +87,15 @@ components:
   wav_known_trips: {count: is_wav_request, description: Trips that say whether they were so requested.}
   shared_trips: {count: "*", where: is_shared_match, description: Trips shared with another booking.}
   shared_known_trips: {count: is_shared_match, description: Trips that say whether they were shared.}
+
+  member_trips: {count: "*", where: rider_type = 'member', services: [citibike], description: Bike rides by members.}
+  rider_known_trips: {count: rider_type, services: [citibike], description: Bike rides that say whether the rider is a member.}
+  electric_trips: {count: "*", where: bike_type = 'electric', services: [citibike], description: Rides on electric bikes.}
+  bike_known_trips: {count: "*", where: bike_type <> 'docked', services: [citibike], description: Rides that say whether the bike was electric.}
+  start_latitude_sum: {sum: "try_cast(pickup_latitude as decimal(9, 6))", where: pickup_zone_id <> 264, decimals: 6, services: [citibike], description: "Degrees north where rides began, summed to give a station's mean."}
+  start_longitude_sum: {sum: "try_cast(pickup_longitude as decimal(9, 6))", where: pickup_zone_id <> 264, decimals: 6, services: [citibike], description: "Degrees east where rides began, summed to give a station's mean."}
+  end_latitude_sum: {sum: "try_cast(dropoff_latitude as decimal(9, 6))", where: dropoff_zone_id <> 264, decimals: 6, services: [citibike], description: "Degrees north where rides ended, summed to give a station's mean."}
+  end_longitude_sum: {sum: "try_cast(dropoff_longitude as decimal(9, 6))", where: dropoff_zone_id <> 264, decimals: 6, services: [citibike], description: "Degrees east where rides ended, summed to give a station's mean."}
 
   card_trips: {of: trips, payment_types: [card], description: Trips paid by card.}
   known_payment_trips: {of: trips, payment_types: [card, cash, no_charge, dispute], description: Taxi trips that say how they were settled.}
@@ -294,6 +310,20 @@ metrics:
     coverage: shared_known_trips
     unit: share
     interval: wilson
+  member_share:
+    label: Rides by members
+    description: The share of bike rides taken by members, as against casual riders.
+    formula: member_trips / rider_known_trips
+    coverage: rider_known_trips
+    unit: share
+    interval: wilson
+  electric_share:
+    label: Electric rides
+    description: The share of bike rides on electric bikes. Early files do not say.
+    formula: electric_trips / bike_known_trips
+    coverage: bike_known_trips
+    unit: share
+    interval: wilson
   median_duration_min:
     label: Median duration
     description: Half of trips are shorter than this. It is interpolated within its bin.
@@ -359,6 +389,30 @@ rollups:
     by: [operator, distance_bin, fare_bin]
     components: [trips]
     description: A histogram of fare against distance by month.
+  rollup_bike_rider:
+    from: fct_trip
+    services: [citibike]
+    by: [operator, date, hour, rider_type, bike_type]
+    components: [trips, duration_seconds, duration_trips, member_trips, rider_known_trips, electric_trips, bike_known_trips]
+    description: Bike rides by day, hour, and kind of rider and bike.
+  rollup_bike_start:
+    from: fct_trip
+    services: [citibike]
+    by: [pickup_zone, start_station, start_station_name]
+    components: [trips, start_latitude_sum, start_longitude_sum]
+    description: Bike rides by month from each station.
+  rollup_bike_end:
+    from: fct_trip
+    services: [citibike]
+    by: [dropoff_zone, end_station, end_station_name]
+    components: [trips, end_latitude_sum, end_longitude_sum]
+    description: Bike rides by month to each station.
+  rollup_bike_route:
+    from: fct_trip
+    services: [citibike]
+    by: [start_station, end_station]
+    components: [trips, duration_seconds, duration_trips]
+    description: Bike rides and their time by month between each pair of stations.
 
 # The Parquet files of the static site, each summed from one rollup and sorted by its `by`. The page
 # fetches only the columns that a chart needs. A table that starts with `year` has a file for each
@@ -410,3 +464,7 @@ published:
     from: rollup_wait
     by: [service, operator, borough, wav_request, month, wait_bin]
     description: A histogram of waits by month and pickup borough.
+  bike_riders:
+    from: rollup_bike_rider
+    by: [service, operator, rider_type, day_type, month, hour]
+    description: Bike rides by month, hour and kind of rider.

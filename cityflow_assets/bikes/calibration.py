@@ -51,13 +51,13 @@ def _month(column: str) -> pl.Expr:
 
 def _real_rides(db: duckdb.DuckDBPyConnection, month: object, within: pl.DataFrame) -> pl.DataFrame:
     """A month's rides from the stations that it covers, with the interval in which each began."""
-    db.execute(
+    found = db.sql(
         """select start_station_id as station_id, pickup_at from fct_trip
         where service = 'citibike' and source_month in ($1, ($1 + interval 1 month)::date)
             and date_trunc('month', pickup_at) = $1""",
-        [month],
+        params=[month],
     )
-    rides = pl.DataFrame(db.to_arrow_table())
+    rides = pl.DataFrame(found.to_arrow_table())
     instant = pl.col("pickup_at").dt.replace_time_zone(
         NEW_YORK.key, ambiguous="earliest", non_existent="null"
     )

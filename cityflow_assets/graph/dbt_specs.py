@@ -17,6 +17,8 @@ _SOURCE_ASSETS = {
     "flagged": [f"flagged_{service}" for service in SERVICES],
     "zone_lookup": ["zone_lookup"],
     "services": [],
+    "feed_stations": ["bike_snapshots"],
+    "simulated_rides": ["simulated_rides"],
 }
 
 

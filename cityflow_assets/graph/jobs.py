@@ -1,10 +1,11 @@
 """The jobs that the CLI, the schedule and the sensor all run."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import dagster as dg
 
 from cityflow_assets.home.receipts import INGESTED_FILES
+from cityflow_assets.services import BIKES
 
 _ZONES = dg.AssetSelection.assets("zone_lookup", "zone_shapes") | dg.AssetSelection.groups(
     "dimensions"
@@ -28,7 +29,9 @@ POLL_JOB = dg.define_asset_job(
 )
 
 
-def month_selection(models: Iterable[dg.AssetKey], services: Iterable[str]) -> list[dg.AssetKey]:
+def month_selection(models: Iterable[dg.AssetKey], services: Collection[str]) -> list[dg.AssetKey]:
     """The month's models, after the fetch and ingest of these services alone."""
+    # Each asset that a run reports on costs it time, even with nothing in it.
+    models = [it for it in models if BIKES in services or not it.path[-1].startswith("rollup_bike")]
     kinds = ("raw", *INGESTED_FILES)
     return [*(dg.AssetKey(f"{kind}_{service}") for service in services for kind in kinds), *models]

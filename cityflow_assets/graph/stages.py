@@ -72,7 +72,9 @@ def stage_assets(
         for key in in_order:
             if key in context.selected_asset_keys:
                 figures = (
-                    dict(outcome.assets[key.path[-1]]) if outcome else {"rows": 0, "note": nothing}
+                    dict(outcome.assets.get(key.path[-1], {"rows": 0}))
+                    if outcome
+                    else {"rows": 0, "note": nothing}
                 )
                 if "rows" in figures:
                     label = "dagster/partition_row_count" if monthly else "dagster/row_count"

@@ -1,5 +1,6 @@
 """Turns a CSV file into typed Parquet in staging, which is then judged like any other file."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +12,15 @@ from cityflow_assets.ingest.layouts import FIELDS, KNOWN_COLUMNS, Match, recogni
 from cityflow_assets.ingest.opened import SAMPLE_ROWS, UNREADABLE, Opened
 from cityflow_assets.ingest.rules import MAX_QUARANTINED_SHARE
 from cityflow_assets.sqltext import identifier
+from cityflow_assets.synthetic.truth import MARKER_COLUMN
 from cityflow_assets.text.header import Header, read_header
 from cityflow_assets.text.lines import NULLS, blocks, cells_sql, split_lines
 from cityflow_assets.text.numbers import has_decimal_commas, number_sql, parse_numbers
 from cityflow_assets.text.times import Reading, choose_reading
 
 _ROWS_AT_ONCE = 250_000
+_MINUTES_AND_SECONDS = r"\d\d:\d\d[.,]\d"
+_LOST_DATES = "a spreadsheet has dropped the date and hour, so get the original file again"
 
 
 @dataclass
@@ -57,6 +61,8 @@ class _Converter:
                     "date and time" if kinds[name] == "time" else "number",
                 )
                 causes.setdefault(row, f"has '{text[row][:40]}' in {name}, which is not a {wanted}")
+                if kinds[name] == "time" and re.fullmatch(_MINUTES_AND_SECONDS, text[row]):
+                    causes[row] = f"has '{text[row]}' in {name}: {_LOST_DATES}"
                 bad |= lost
         self.unreadable += int(bad.sum())
         if causes and not self.cause:
@@ -110,4 +116,5 @@ def open_delimited(
         pl.scan_parquet(parts, glob=False, hive_partitioning=False),
         f"(select {', '.join(amounts) or 'null'} from {cells_sql(body, header)})",
         match,
+        MARKER_COLUMN in header.names,
     )

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from cityflow_assets.errors import CityflowError
+from cityflow_assets.synthetic.truth import MARKER_COLUMN
 from cityflow_assets.text.header import plain
 
 Kind = Literal["time", "money", "number", "code", "flag", "text"]
@@ -16,11 +17,13 @@ _FIELDS: dict[Kind, str] = {
     "money": """fare tip total tolls extra mta_tax improvement_surcharge ehail_fee black_car_fund
         sales_tax congestion_surcharge airport_fee cbd_congestion_fee driver_pay""",
     "number": """distance trip_time passenger_count rate_code trip_type shared_riders pickup_zone
-        dropoff_zone pickup_longitude pickup_latitude dropoff_longitude dropoff_latitude""",
-    "code": "vendor payment licence",
+        dropoff_zone pickup_longitude pickup_latitude dropoff_longitude dropoff_latitude
+        birth_year""",
+    "code": "vendor payment licence rider_type bike_type gender",
     "flag": """is_store_and_forward is_shared_request is_shared_match is_access_a_ride
         is_wav_request is_wav_match""",
-    "text": "dispatching_base originating_base affiliated_base request_source",
+    "text": """dispatching_base originating_base affiliated_base request_source ride_id bike_id
+        start_station_id start_station_name end_station_id end_station_name""",
 }
 FIELDS: dict[str, Kind] = {name: kind for kind, names in _FIELDS.items() for name in names.split()}
 
@@ -80,6 +83,11 @@ _GREEN = _TAXI | {
 _DISPATCHED = (
     _TIMES | _ZONES | {"dispatching_base_num": "dispatching_base", "sr_flag": "shared_riders"}
 )
+_STATIONS = {
+    f"{end}_station_{part}": f"{end}_station_{part}"
+    for end in ("start", "end")
+    for part in ("id", "name")
+}
 
 LAYOUTS = (
     Layout("yellow_zones", "yellow", _YELLOW | _ZONES),
@@ -154,6 +162,40 @@ LAYOUTS = (
             "request_source": "request_source",
         },
     ),
+    Layout(
+        "citibike_2013",
+        "citibike",
+        _STATIONS
+        | {
+            "tripduration": "trip_time",
+            "starttime": "pickup_at",
+            "stoptime": "dropoff_at",
+            "start station latitude": "pickup_latitude",
+            "start station longitude": "pickup_longitude",
+            "end station latitude": "dropoff_latitude",
+            "end station longitude": "dropoff_longitude",
+            "bikeid": "bike_id",
+            "usertype": "rider_type",
+            "birth year": "birth_year",
+            "gender": "gender",
+        },
+    ),
+    Layout(
+        "citibike",
+        "citibike",
+        _STATIONS
+        | {
+            "ride_id": "ride_id",
+            "rideable_type": "bike_type",
+            "started_at": "pickup_at",
+            "ended_at": "dropoff_at",
+            "start_lat": "pickup_latitude",
+            "start_lng": "pickup_longitude",
+            "end_lat": "dropoff_latitude",
+            "end_lng": "dropoff_longitude",
+            "member_casual": "rider_type",
+        },
+    ),
 )
 
 KNOWN_COLUMNS = {name for layout in LAYOUTS for name in layout.fields}
@@ -190,7 +232,7 @@ def recognise(columns: list[str], file: str, service: str | None = None) -> Matc
     if service and layout.service != service:
         raise CityflowError(f"{file} has the columns of a {layout.service} file, not {service}.")
     fields: dict[str, str] = {}
-    unknown = []
+    unknown: list[str] = []
     for column in columns:
         if field := layout.fields.get(plain(column)):
             if field in fields:
@@ -198,7 +240,7 @@ def recognise(columns: list[str], file: str, service: str | None = None) -> Matc
                     f"{file} has both '{fields[field]}' and '{column}': remove one of them."
                 )
             fields[field] = column
-        elif not _INDEX.fullmatch(plain(column)) and column not in unknown:
+        elif not _INDEX.fullmatch(plain(column)) and column not in (*unknown, MARKER_COLUMN):
             unknown.append(column)
     if "pickup_at" not in fields:
         needed = next(name for name, field in layout.columns.items() if field == "pickup_at")

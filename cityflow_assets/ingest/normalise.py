@@ -10,6 +10,7 @@ import numpy.typing as npt
 import polars as pl
 
 from cityflow_assets.ingest import codes
+from cityflow_assets.ingest.bike_codes import BIKE_CODES
 from cityflow_assets.ingest.clock import elapsed_seconds
 from cityflow_assets.ingest.layouts import FIELDS, TOTAL_PARTS, Match
 from cityflow_assets.months import first_day, shift
@@ -85,6 +86,8 @@ class Normaliser:
         return usual.fill_null(odd.map_batches(decode_odd, dtype, is_elementwise=True))
 
     def operator(self) -> pl.Expr:
+        if only := self.service.operator:
+            return pl.lit(only, pl.Enum([only]))
         unknown = pl.lit(codes.UNKNOWN_OPERATOR, OPERATOR)
         for field, table, other in (
             ("vendor", codes.VENDORS, codes.UNKNOWN_OPERATOR),
@@ -135,8 +138,10 @@ class Normaliser:
         spans = {}
         if self.has("trip_time"):
             spans["duration_seconds"] = self.number("trip_time")
-        elif self.has("dropoff_at"):
-            spans["duration_seconds"] = elapsed_seconds(pickup, self.dropoff(), self.month)
+        # One part of a month of bikes may state its durations, and another not.
+        if self.has("dropoff_at") and (not spans or self.service.kind == "bike"):
+            elapsed = elapsed_seconds(pickup, self.dropoff(), self.month)
+            spans["duration_seconds"] = pl.coalesce(*spans.values(), elapsed) if spans else elapsed
         for name, field in (("wait_seconds", "request_at"), ("on_scene_seconds", "on_scene_at")):
             if self.has(field):
                 spans[name] = elapsed_seconds(self.time(field), pickup, self.month)
@@ -169,24 +174,43 @@ class Normaliser:
                 columns[field] = self.dropoff()
             elif field == "distance":
                 columns["distance_millimiles"] = whole(self.number(field), 1000)
-            elif field in ("passenger_count", "rate_code", "trip_type", "shared_riders"):
+            elif field in (
+                "passenger_count",
+                "rate_code",
+                "trip_type",
+                "shared_riders",
+                "birth_year",
+            ):
                 columns[field] = whole(self.number(field))
             elif field.endswith(("_longitude", "_latitude")):
                 columns[field] = self.number(field).fill_nan(None).replace(0, None)
             elif FIELDS[field] == "flag":
                 columns[field] = self.decode(field, codes.YES_NO, pl.Boolean(), None)
+            elif meanings := BIKE_CODES.get(field):
+                columns[field] = self.decode(field, meanings, pl.Enum([*meanings]), None)
+            elif field.endswith("_station_id") or field == "bike_id":
+                # An id is text, as 5379.10 is not 5379.1. But some files give 3186 as 3186.0.
+                text = self.text(field).str.replace(",", ".", literal=True)
+                columns[field] = text.str.strip_suffix(".0").replace("", None)
             elif FIELDS[field] == "text":
-                columns[field] = self.text(field)
+                text = self.text(field)
+                columns[field] = text.replace("", None) if self.service.kind == "bike" else text
         return columns
 
     def evidence(self) -> dict[str, pl.Expr]:
         """Facts that the rules read, derived from the stored columns."""
         start, end = (first_day(month) for month in (self.month, shift(self.month, 1)))
         millimiles, seconds = pl.col("distance_millimiles"), pl.col("duration_seconds")
+        is_in_month = pl.col("pickup_at").is_between(start, end, closed="left")
+        if self.service.kind == "bike":
+            # Recent files go by the month in which a ride ends. No bike is out for over a year.
+            is_near = pl.col("pickup_at").is_between(first_day(shift(self.month, -12)), end)
+            ends_in = pl.col("dropoff_at").is_between(start, end, closed="left").fill_null(False)
+            is_in_month |= ends_in & is_near
         return {
             "month": pl.lit(self.month),
             "is_taxi": pl.lit(self.service.kind == "taxi"),
-            "is_in_month": pl.col("pickup_at").is_between(start, end, closed="left"),
+            "is_in_month": is_in_month,
             "speed_mph": millimiles.cast(pl.Float64) * 18 / (seconds.cast(pl.Float64) * 5),
         }
 

@@ -9,8 +9,10 @@ import polars as pl
 
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.ingest.delimited import open_delimited
-from cityflow_assets.ingest.layouts import FIELDS, KNOWN_COLUMNS, recognise
+from cityflow_assets.ingest.layouts import FIELDS, KNOWN_COLUMNS, Match, recognise
 from cityflow_assets.ingest.opened import FILE_ROW, SAMPLE_ROWS, UNREADABLE, Opened
+from cityflow_assets.services import BIKES
+from cityflow_assets.sources.bike_files import unpacked
 from cityflow_assets.sqltext import read_parquet
 from cityflow_assets.synthetic.truth import MARKER
 from cityflow_assets.text.header import read_header
@@ -79,11 +81,42 @@ def _open_parquet(path: Path, service: str | None, months: Collection[str]) -> O
     return Opened(rows, read_parquet([path]), match, MARKER in parquet_metadata(path))
 
 
+def _open_file(path: Path, service: str | None, months: Collection[str], scratch: Path) -> Opened:
+    if is_parquet(path):
+        return _open_parquet(path, service, months)
+    return open_delimited(path, service, months, scratch)
+
+
+def _joined(parts: list[Opened]) -> Opened:
+    """One month's parts, in order. They may differ in layout: a field keeps its first spelling."""
+    if len(parts) == 1:
+        return parts[0]
+    if len({part.synthetic for part in parts}) > 1:
+        raise CityflowError("Some parts of this month are generated, and some real: keep one kind.")
+    fields: dict[str, str] = {}
+    frames = []
+    for part in parts:
+        names = {it: fields.setdefault(field, it) for field, it in part.match.fields.items()}
+        kept = [*names, *part.match.unknown, UNREADABLE]
+        frames.append(part.rows.select(pl.selectors.by_name(kept, require_all=False)).rename(names))
+    unknown = [*dict.fromkeys(name for part in parts for name in part.match.unknown)]
+    layouts = "+".join(dict.fromkeys(part.match.layout.name for part in parts))
+    layout = replace(parts[0].match.layout, name=layouts)
+    return Opened(
+        pl.concat(frames, how="diagonal_relaxed", parallel=False),
+        f"({' union all '.join(f'select null from {part.sql}' for part in parts)})",
+        Match(layout, fields, unknown, [*dict.fromkeys([*fields.values(), *unknown])]),
+        parts[0].synthetic,
+    )
+
+
 def open_source(
     paths: list[Path], service: str | None, months: Collection[str], scratch: Path
 ) -> Opened:
     """`months` are those that the trips should be in. Without `service`, the columns decide it."""
-    [path] = paths
-    if is_parquet(path):
-        return _open_parquet(path, service, months)
-    return open_delimited(path, service, months, scratch / "text")
+    if service != BIKES:
+        [path] = paths
+        return _open_file(path, service, months, scratch / "text")
+    [month] = months
+    parts = enumerate(unpacked(paths, month, scratch / "unzipped"))
+    return _joined([_open_file(it, service, months, scratch / f"text-{n}") for n, it in parts])

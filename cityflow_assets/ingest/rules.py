@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from cityflow_assets.ingest import codes
+from cityflow_assets.ingest.bike_codes import BIKE_CODES
 from cityflow_assets.ingest.layouts import LAYOUTS
+from cityflow_assets.services import BIKES
 
 REVISION = 1
 """Raise this when a change to the ingest code, rather than to its tables, alters its output."""
@@ -29,7 +31,11 @@ class Rule:
 QUARANTINE = (
     Rule("unreadable", "is_unreadable", "A CSV line that cannot be read."),
     Rule("missing_pickup", "pickup_at is null", "No pickup time."),
-    Rule("outside_month", "not is_in_month", "The pickup is not in the file's month."),
+    Rule(
+        "outside_month",
+        "not is_in_month",
+        "The pickup is not in the file's month. For a bike, neither end is.",
+    ),
     Rule("duplicate", "is_duplicate", "Every source column equals an earlier row's."),
     Rule("voided", "payment_type = 'voided'", "Payment type 6: the trip was voided."),
     Rule("reversal", "is_reversal", "A negative total that cancels a twin row."),
@@ -93,5 +99,6 @@ def rules_version(service: str) -> str:
     """Changes whenever the same file would give this service other trips."""
     layouts = [layout for layout in LAYOUTS if layout.service == service]
     tables = [value for name, value in vars(codes).items() if name.isupper()]
+    tables += [BIKE_CODES] * (service == BIKES)
     text = repr((REVISION, QUARANTINE, FLAGS, layouts, tables))
     return hashlib.sha256(text.encode()).hexdigest()[:12]

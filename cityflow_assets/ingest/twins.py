@@ -50,8 +50,9 @@ def find_twins(source: pl.LazyFrame, normalised: pl.LazyFrame, match: Match) -> 
     `normalised` has the lake's columns, the rules' evidence and the `original` row.
     """
     found: dict[str, list[pl.Series]] = {fact: [] for fact in TWIN_FACTS}
-    # With no fare, a row has so few columns that distinct trips coincide in all of them.
-    for rows in _candidates(source, match) if "fare" in match.fields else ():
+    # With no fare or id, a row has so few columns that distinct trips coincide in all of them.
+    is_telling = match.fields.keys() & {"fare", "ride_id", "bike_id"}
+    for rows in _candidates(source, match) if is_telling else ():
         twins = (
             normalised.filter(pl.col("position").is_in(rows.implode()))
             .select(

@@ -1,6 +1,7 @@
 """Reads metrics.yml, and refuses one that names something it does not define."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
@@ -26,6 +27,7 @@ class Dimension:
     of: str | None = None
     values: list[str] = field(default_factory=list)
     bins: dict[float, float] = field(default_factory=dict)
+    services: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Component:
     decimals: int | None = None
     of: str | None = None
     payment_types: list[str] = field(default_factory=list)
+    services: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,11 @@ class Table:
     source: str
     by: list[str]
     components: list[str] = field(default_factory=list)
+    services: list[str] = field(default_factory=list)
+    """The only services that it holds. Empty means all."""
+
+    def holds(self, service: str) -> bool:
+        return not self.services or service in self.services
 
 
 @dataclass(frozen=True)
@@ -118,6 +126,23 @@ class Catalogue:
     def table(self, name: str) -> Table:
         return self.rollups.get(name) or self.published[name]
 
+    def services_of(self, metric: Metric) -> list[str]:
+        """The only services that have this metric. Empty means that any may."""
+        return sorted({it for name in metric.components for it in self.components[name].services})
+
+    def for_services(self, services: Collection[str]) -> "Catalogue":
+        """Without the tables and metrics that are only for other services."""
+
+        def applies(only: list[str]) -> bool:
+            return not only or any(service in services for service in only)
+
+        return replace(
+            self,
+            metrics={k: it for k, it in self.metrics.items() if applies(self.services_of(it))},
+            rollups={k: it for k, it in self.rollups.items() if applies(it.services)},
+            published={k: it for k, it in self.published.items() if applies(it.services)},
+        )
+
     def rollups_in_build_order(self) -> list[Table]:
         return sorted(self.rollups.values(), key=lambda table: table.source != TRIPS)
 
@@ -126,10 +151,13 @@ def _complete(catalogue: Catalogue, table: Table) -> Table:
     """Check a table against its source, and give it every component if it lists none."""
     if table.source != TRIPS and table.source not in catalogue.rollups:
         raise ValueError(f"{table.name} reads {table.source}, which is no rollup")
+    if table.source != TRIPS and not table.services:
+        table = replace(table, services=catalogue.rollups[table.source].services)
     components = table.components or [
         name
         for name, component in catalogue.components.items()
         if catalogue.has_component(table.source, name)
+        and (table.services or not component.services)
         # A table by payment type can work these out when asked.
         and not (component.of and "payment_type" in table.by)
     ]

@@ -7,6 +7,7 @@ import duckdb
 from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Metric
 from cityflow_assets.metrics.metric_sql import metric_sql
 from cityflow_assets.metrics.rollup_sql import columns_sql, dimension_sql, select_sql
+from cityflow_assets.services import SERVICES
 from cityflow_assets.sqltext import literal
 
 PARTS = {"value": "", "low": "_low", "high": "_high", "method": "_method", "coverage": "_coverage"}
@@ -24,6 +25,8 @@ class Question:
     where: dict[str, list[str]] = field(default_factory=dict)
     """The values that each dimension may have, spelled as the warehouse spells them."""
     intervals: bool = True
+    left_out: list[str] = field(default_factory=list)
+    """Services that the home holds, and that are in no total unless they are asked for."""
 
 
 def _binned(metric: Metric) -> list[str]:
@@ -36,7 +39,13 @@ def best_source(
     """The first of `tables` that can answer. An interval is better from days, so those go first."""
     metric = catalogue.metrics[name]
     needed = [*question.by, *question.where, *_binned(metric)]
-    able = [table for table in tables if catalogue.covers(table, needed, metric.components)]
+    asked = catalogue.services_of(metric) or question.where.get("service") or SERVICES
+    able = [
+        table
+        for table in tables
+        if catalogue.covers(table, needed, metric.components)
+        and all(map(catalogue.table(table).holds, asked))
+    ]
     if question.intervals and metric.interval != "none":
         able.sort(key=lambda table: not catalogue.has_dimension(table, "date"))
     return able[0] if able else None

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from datetime import date, timedelta
 
 import duckdb
@@ -11,11 +12,11 @@ from cityflow_assets.ingest.codes import OPERATORS, PAYMENT_TYPES
 from cityflow_assets.metrics.catalogue import Catalogue
 from cityflow_assets.metrics.query import Question
 from cityflow_assets.months import parse_months
-from cityflow_assets.services import SERVICES
+from cityflow_assets.services import BIKES, SERVICES
 
 _KNOWN = {
     "service": list(SERVICES),
-    "operator": list(OPERATORS),
+    "operator": [*OPERATORS, *(it.operator for it in SERVICES.values() if it.operator)],
     "payment_type": [name for name in PAYMENT_TYPES if name != "voided"],
     "wav_request": ["true", "false"],
 }
@@ -91,6 +92,23 @@ def _values(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, name: str, text
     return [_choose(text, known, name)] if known else [text]
 
 
+def _with_services(
+    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Question
+) -> Question:
+    """Bikes are added to taxis only when the question names them, or keeps the services apart."""
+    if "service" in question.where or "operator" in question.where:
+        return question
+    own = [catalogue.dimensions[name].services for name in (*question.by, *question.where)]
+    of_metrics = [catalogue.services_of(catalogue.metrics[name]) for name in question.metrics]
+    if only := sorted({service for services in (*own, *of_metrics) for service in services}):
+        return replace(question, where=question.where | {"service": only})
+    held = [it for (it,) in db.execute("select distinct service from mart_source_audit").fetchall()]
+    if BIKES not in held or held == [BIKES] or "service" in question.by:
+        return question
+    others = [name for name in SERVICES if name != BIKES]
+    return replace(question, where=question.where | {"service": others}, left_out=[BIKES])
+
+
 def read_question(
     db: duckdb.DuckDBPyConnection,
     catalogue: Catalogue,
@@ -126,4 +144,5 @@ def read_question(
     if not (metrics := [_choose(name, catalogue.metrics, "metric") for name in _split(names)]):
         raise CityflowError("Name a metric: cityflow metric lists them.")
     dimensions = [_choose(name, catalogue.dimensions, "dimension") for name in _split(by)]
-    return Question(list(dict.fromkeys(metrics)), list(dict.fromkeys(dimensions)), filters)
+    question = Question(list(dict.fromkeys(metrics)), list(dict.fromkeys(dimensions)), filters)
+    return _with_services(db, catalogue, question)

@@ -6,7 +6,7 @@ import duckdb
 
 from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Table
 from cityflow_assets.metrics.query import Question, answer_sql, best_source
-from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql
+from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql, services_sql
 
 METRIC_TOLERANCE = 1e-9
 """Components are compared exactly. A ratio of them may differ by floating-point order alone."""
@@ -53,7 +53,8 @@ def first_difference(
 
 
 def _summed(catalogue: Catalogue, table: Table, relation: str) -> str:
-    return select_sql(columns_sql(catalogue, table.source, table.by, table.components), relation)
+    columns = columns_sql(catalogue, table.source, table.by, table.components)
+    return select_sql(columns, relation, services_sql(table))
 
 
 def reconcile_rollups(

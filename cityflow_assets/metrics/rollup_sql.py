@@ -2,7 +2,7 @@
 
 import re
 
-from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Component, Dimension
+from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Component, Dimension, Table
 from cityflow_assets.sqltext import literal
 
 
@@ -72,6 +72,10 @@ def columns_sql(
     return {name: dimension_sql(catalogue, source, name) for name in by} | {
         name: component_sql(catalogue, source, name) for name in components
     }
+
+
+def services_sql(table: Table) -> str:
+    return f"service in ({', '.join(map(literal, table.services))})" if table.services else "true"
 
 
 def select_sql(columns: dict[str, str], relation: str, where: str = "true") -> str:

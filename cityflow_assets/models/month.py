@@ -21,6 +21,7 @@ from cityflow_assets.models.dimensions import ensure_dimensions, load_dimensions
 from cityflow_assets.models.session import open_session
 from cityflow_assets.models.versions import model_version
 from cityflow_assets.plan import can_model, needs_model
+from cityflow_assets.sources.disk import discard_raw
 from cityflow_assets.sqltext import literal, read_parquet
 
 RECONCILE = "rollups_reconcile_with_trips"
@@ -28,17 +29,20 @@ RECONCILE = "rollups_reconcile_with_trips"
 
 def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> Outcome:
     builds = [build for receipt in receipts if (build := receipt.newest)]
-    catalogue = load_catalogue(home)
+    whole = load_catalogue(home)
+    catalogue = whole.for_services([build.service for build in builds])
     paths = {
         table.name: {
-            build.service: staging / f"{build.service}-{table.name}.parquet" for build in builds
+            build.service: staging / f"{build.service}-{table.name}.parquet"
+            for build in builds
+            if table.holds(build.service)
         }
         for table in catalogue.rollups.values()
     }
     with open_session(home, staging) as session:
         load_dimensions(session)
         session.add_lake("trips", builds)
-        checks = session.dbt("month")
+        checks = session.dbt("month", skip=whole.rollups.keys() - paths.keys())
         figures = {
             model["name"]: {"rows": session.count(model["name"])}
             for model in session.project.models("month")
@@ -68,15 +72,15 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
         files |= {
             name: store(home, it[build.service], home.lake(build.month))
             for name, it in paths.items()
+            if build.service in it
         }
         if receipt.ingested or (receipt.failure and receipt.failure.inputs == version):
             receipt.failure = None
         receipt.committed = build.model_copy(update={"files": files, "model_version": version})
         receipt.ingested = None
         write_receipt(home, receipt)
-        for file in () if keep_raw else build.fetched.files:
-            if file.file(home).is_relative_to(home.raw):
-                file.file(home).unlink(missing_ok=True)
+        if not keep_raw:
+            discard_raw(home, build)
     services = {"services": ", ".join(build.service for build in builds), "rows": trips}
     return Outcome({"stg_trips": services, "fct_trip": services, **figures}, checks)
 

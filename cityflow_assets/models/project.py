@@ -94,7 +94,12 @@ def _complete(folder: Path, catalogue: Catalogue) -> None:
         for column in (column for table in source["tables"] for column in table["columns"]):
             column.setdefault("description", known.get(column["name"]))
     rollups = [
-        {"name": it.name, "description": it.description, "columns": describe_columns(catalogue, it)}
+        {
+            "name": it.name,
+            "description": it.description,
+            "config": {"meta": {"services": it.services}},
+            "columns": describe_columns(catalogue, it),
+        }
         for it in catalogue.rollups.values()
     ]
     documents[folder / "models" / "rollups" / "rollups.yml"] = {"models": rollups}

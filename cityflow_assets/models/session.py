@@ -1,7 +1,7 @@
 """An in-memory database that cityflow fills with sources, and in which dbt then builds."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,13 +54,17 @@ class Session:
         self.db.execute("create schema if not exists lake")
         self.db.execute(f"create view lake.{kind} as {' union all '.join(selects)}")
 
-    def dbt(self, stage: str, also: Iterable[str] = ()) -> list[Check]:
+    def dbt(self, stage: str, also: Iterable[str] = (), skip: Container[str] = ()) -> list[Check]:
         """Build a stage's models, and `also` these untested. Returns its tests, or raises."""
         from dbt.artifacts.schemas.run import RunExecutionResult
         from dbt.cli.main import dbtRunner
 
         tests = {node["unique_id"]: node for node in self.project.tests(stage)}
-        names = [node["name"] for node in (*self.project.models(stage), *tests.values())]
+        names = [
+            node["name"]
+            for node in (*self.project.models(stage), *tests.values())
+            if node["name"] not in skip
+        ]
         outcome = dbtRunner(self.project.manifest).invoke(
             [
                 "build",

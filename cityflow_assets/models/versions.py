@@ -39,7 +39,12 @@ def model_version(home: Home) -> str:
     """Changes with anything that a rollup's values depend on, and not with a description."""
     catalogue = load_catalogue(home)
     rollups = [
-        (table.name, table.source, columns_sql(catalogue, table.source, table.by, table.components))
+        (
+            table.name,
+            table.source,
+            table.services,
+            columns_sql(catalogue, table.source, table.by, table.components),
+        )
         for table in catalogue.rollups.values()
     ]
     models = (f"models/{folder}/*.sql" for folder in ("staging", "facts", "rollups"))

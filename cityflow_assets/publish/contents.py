@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from cityflow_assets.bikes.files import BikeFiles
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, Dimensions, Failure, Key, Receipt
 from cityflow_assets.home.settings import Settings
@@ -56,6 +57,7 @@ def next_contents(home: Home, receipts: Mapping[Key, Receipt]) -> Contents:
         if receipt.failure:
             failures[key] = receipt.failure
     optional = (Path(Settings.load(home).report or ""), home.zones / SHAPES_FILE)
+    simulated = BikeFiles(home).sim_trips
     inputs = digest(
         [(build.content, has_current_rules(build)) for build in builds],
         [(key, failure.message) for key, failure in failures.items()],
@@ -66,6 +68,7 @@ def next_contents(home: Home, receipts: Mapping[Key, Receipt]) -> Contents:
             _PACKAGE, "publish/*.py", "metrics/*.py", "statistics/*.py", "page/index.html"
         ),
         str(home.root),
+        simulated.exists() and simulated.stat().st_mtime_ns,
     )
     return Contents(builds, failures, inputs)
 

@@ -41,6 +41,7 @@ def _draft(home: Home, contents: Contents, lineage: Lineage, draft: Path, scratc
     data = draft / "site" / "data"
     with open_session(home, scratch) as session:
         checks = build_warehouse(session, catalogue, contents)
+        catalogue = catalogue.for_services([build.service for build in contents.builds])
         build_statistics(session.db, catalogue)
         files, kept_years = write_tables(session, catalogue, contents.builds, data)
         written = {name: read_parquet(data / it.name for it in files[name]) for name in files}

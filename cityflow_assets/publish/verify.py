@@ -42,6 +42,7 @@ def _check_build(
             f"{build.service} {build.month} has {found[0]:,} rows and {found[1]:,} cents, "
             f"and its source had {source.rows:,} and {source.total_cents:,}."
         )
+    catalogue = catalogue.for_services([build.service])
     written = {name: read_parquet([build.files[name].file(home)]) for name in catalogue.rollups}
     yield from reconcile_rollups(db, catalogue, written, f"(from fct_trip {own})")
 
@@ -70,4 +71,6 @@ def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
             problems += _check_build(home, db, catalogue, build)
         files = read_index(folder / "site" / "data")
         written = {name: read_parquet(paths) for name, paths in files.items()}
-        return problems + reconcile_published(db, catalogue, written)
+        return problems + reconcile_published(
+            db, catalogue.for_services([it.service for it in manifest.builds]), written
+        )

@@ -5,15 +5,17 @@ month's zip, in the year's zip, or in a zip inside that.
 """
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path, PurePosixPath
 
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.months import span
+from cityflow_assets.services import BIKES
 from cityflow_assets.sources.zips import extract, is_junk, open_zip
 
-SERVICE = "citibike"
 MAX_NESTING = 3
 MAX_PARTS = 100
 
@@ -36,7 +38,7 @@ class Named:
 def read_name(name: str, inside: Named | None = None) -> Named | None:
     """None if it is not a ride file. A member of a zip need not repeat what the zip's name says."""
     base = PurePosixPath(name).name
-    if is_junk(name) or not _ENDING.search(base):
+    if is_junk(name) or not _ENDING.search(base) or "station" in base.lower():
         return None
     dates, is_ours = _DATE.findall(base), _BRAND.search(base)
     if dates and (inside or is_ours):
@@ -92,13 +94,21 @@ class Part:
     named: Named
     path: Path
     member: str | None
-    size: int
+    checksum: int | None
+    """A member's CRC."""
     origin: Path
     """The source file that it is, or is somewhere inside."""
 
     @property
     def name(self) -> str:
         return PurePosixPath(self.member or self.path.name).name
+
+    def crc(self) -> int:
+        if self.checksum is not None:
+            return self.checksum
+        with self.path.open("rb") as file:
+            blocks = iter(lambda: file.read(1 << 20), b"")
+            return reduce(lambda crc, block: zlib.crc32(block, crc), blocks, 0)
 
 
 def _members(zipped: Part, month: str, scratch: Path, depth: int = 1) -> Iterator[Part]:
@@ -107,7 +117,7 @@ def _members(zipped: Part, month: str, scratch: Path, depth: int = 1) -> Iterato
     with open_zip(zipped.path, zipped.name) as archive:
         entries = sorted(archive.infolist(), key=lambda it: (it.filename.count("/"), it.filename))
         members = [
-            Part(named, zipped.path, entry.filename, entry.file_size, zipped.origin)
+            Part(named, zipped.path, entry.filename, entry.CRC, zipped.origin)
             for entry in entries
             if (named := read_name(entry.filename, zipped.named)) and month in named.months
         ]
@@ -118,7 +128,7 @@ def _members(zipped: Part, month: str, scratch: Path, depth: int = 1) -> Iterato
                 # A zip is read from its end, which a packed stream cannot do.
                 folder = scratch / str(number)
                 inner = extract(archive, str(part.member), folder / part.name)
-                nested = Part(part.named, inner, None, part.size, part.origin)
+                nested = Part(part.named, inner, None, None, part.origin)
                 yield from _members(nested, month, folder, depth + 1)
             else:
                 yield part
@@ -126,32 +136,35 @@ def _members(zipped: Part, month: str, scratch: Path, depth: int = 1) -> Iterato
 
 def _one_copy(copies: list[Part], month: str) -> list[Part]:
     """One system's rides, once. The zips of 2013 and 2018 hold each month whole and in parts."""
-    by_number: dict[int | None, Part] = {}
+    by_number: dict[int, list[Part]] = {}
     for part in copies:
-        first = by_number.setdefault(part.named.part, part)
-        if first.origin != part.origin and first.size != part.size:
+        by_number.setdefault(part.named.part or 0, []).append(part)
+    last = max(by_number)
+    if 0 not in by_number:
+        needed = [*range(1, last + 1)]
+    else:
+        # With no part 1 beside it, the file with no number is the first part.
+        needed = [0] if 1 in by_number else [0, *range(2, last + 1)]
+    for number in needed:
+        if number not in by_number:
             raise CityflowError(
-                f"{first.origin} and {part.origin} are different files for {SERVICE} {month}: keep one."
+                f"{by_number[last][0].name} is a part, and part {number} is missing."
             )
-    if (whole := by_number.pop(None, None)) and (1 in by_number or not by_number):
-        return [whole]
-    parts = [
-        by_number.get(number, whole if number == 1 else None)
-        for number in range(1, max(filter(None, by_number)) + 1)
-    ]
-    if None in parts:
-        raise CityflowError(
-            f"{copies[-1].name} is one of several parts, and part {parts.index(None) + 1} is missing."
-        )
-    return [part for part in parts if part]
+        first, *others = by_number[number]
+        for other in others:
+            is_refiled = other.origin == first.origin and other.name == first.name
+            if not is_refiled and other.crc() != first.crc():
+                names = " and ".join(str(it.origin / (it.member or "")) for it in (first, other))
+                raise CityflowError(f"{names} are different files for {BIKES} {month}: keep one.")
+    return [by_number[number][0] for number in needed]
 
 
 def unpacked(paths: list[Path], month: str, scratch: Path) -> Iterator[Path]:
     """Each part of the month in turn, New York's first. One from a zip lasts until the next."""
     found: list[Part] = []
     for number, path in enumerate(paths):
-        named = read_name(path.name) or Named(False, (month,), number + 1)
-        file = Part(named, path, None, path.stat().st_size, path)
+        named = read_name(path.name) or Named(False, (month,))
+        file = Part(named, path, None, None, path)
         found += _members(file, month, scratch / str(number)) if _is_zip(path.name) else [file]
     if not found:
         raise CityflowError(
@@ -165,4 +178,5 @@ def unpacked(paths: list[Path], month: str, scratch: Path) -> Iterator[Path]:
         with open_zip(part.path, part.path.name) as archive:
             path = extract(archive, part.member, scratch / "part" / part.name)
         yield path
-        path.unlink()
+        if not path.name.lower().endswith((".parquet", ".pq")):  # Those are read in place.
+            path.unlink()

@@ -126,6 +126,18 @@ def look(client: httpx.Client, url: str) -> Remote | None:
         return _describe(response)
 
 
+def read_document(client: httpx.Client, url: str, most: int = 10_000_000) -> bytes | None:
+    """A small answer, such as a listing, whole. None if there is no such thing."""
+    with _get(client, url, {}) as response:
+        if response is None:
+            return None
+        body = bytearray()
+        for chunk in response.iter_bytes():
+            if len(body := body + chunk) > most:
+                raise CityflowError(f"{public(url)} answered with over {most // 10**6} MB.")
+        return bytes(body)
+
+
 def read_footer(client: httpx.Client, url: str) -> bytes:
     """The end of a Parquet file, from the start of its footer on."""
 

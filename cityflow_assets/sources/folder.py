@@ -11,6 +11,8 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import Scope
 from cityflow_assets.home.stamps import Stamp
+from cityflow_assets.services import BIKES
+from cityflow_assets.sources.bike_files import months_in, read_name
 from cityflow_assets.sources.exports import Export, read_exports
 from cityflow_assets.sources.offers import Offer
 
@@ -61,8 +63,14 @@ class FolderSource:
         if not self.folder.exists():
             self.notes = [f"The source {self.folder} does not exist now. What it built is kept."]
             return {}, {}
-        paths = {it: named_month(it) for it in walk(self.folder) if DATA_FILE.search(it.name)}
         files: dict[Key, list[Path]] = {}
+        paths: dict[Path, str | None] = {}
+        for path in walk(self.folder):
+            if read_name(path.name):
+                for held in months_in(path):
+                    files.setdefault((BIKES, held), []).append(path)
+            elif DATA_FILE.search(path.name):
+                paths[path] = named_month(path)
         for path, month in paths.items():
             service = named_service(path)
             if month and (service := service or read_exports(self.home, [path])[path].service):
@@ -109,6 +117,9 @@ class FolderSource:
             stamps[path] = export.parts[month]
         if not stamps:
             return None
+        if service == BIKES and not exports:
+            # These are parts of the month, or copies of parts: only their contents can say which.
+            return Fetched(files=[*stamps.values()], origin=", ".join(map(str, stamps)))
         if len({stamp.sha256 for stamp in stamps.values()}) > 1:
             names = " and ".join(str(path.relative_to(self.folder)) for path in stamps)
             raise CityflowError(f"{names} are different files for {service} {month}: keep one.")

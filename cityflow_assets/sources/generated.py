@@ -15,6 +15,7 @@ from cityflow_assets.sources.zones import given_zone_files
 from cityflow_assets.synthetic.truth import (
     GENERATOR_VERSION,
     can_generate,
+    file_name,
     read_truth,
     require_month,
 )
@@ -71,7 +72,7 @@ def write_folder(
         require_month(*keys[0])
     keys = [key for key in keys if can_generate(*key)]
     for service, month in keys:
-        if (path := folder / f"{service}_tripdata_{month}.parquet").exists():
+        if (path := folder / file_name(service, month)).exists():
             try:
                 read_truth(path)
             except CityflowError:

@@ -22,9 +22,9 @@ def source_of(home: Home, settings: Settings, patient: bool = True) -> Source | 
     if settings.source == "synthetic":
         return SyntheticSource(home, settings.scale, settings.seed)
     if settings.base_url:
-        from cityflow_assets.sources.web import WebSource
+        from cityflow_assets.sources.bucket import HostsSource
 
-        return WebSource(
+        return HostsSource(
             home, settings if patient else settings.model_copy(update={"backoff_seconds": []})
         )
     return FolderSource(home, settings.folder, patient) if settings.folder else None

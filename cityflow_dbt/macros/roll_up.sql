@@ -6,5 +6,8 @@
         {{ column.meta.sql }} as {{ name }}{{ "," if not loop.last }}
         {%- endfor %}
     from {{ relation }}
+    {%- if config.meta_get('services') %}
+    where service in ('{{ config.meta_get("services") | join("', '") }}')
+    {%- endif %}
     group by all
 {% endmacro %}

@@ -52,6 +52,16 @@ sources:
           - {name: is_access_a_ride, data_type: boolean}
           - {name: is_wav_request, data_type: boolean}
           - {name: is_wav_match, data_type: boolean}
+          - {name: ride_id, data_type: varchar}
+          - {name: start_station_id, data_type: varchar}
+          - {name: start_station_name, data_type: varchar}
+          - {name: end_station_id, data_type: varchar}
+          - {name: end_station_name, data_type: varchar}
+          - {name: bike_type, data_type: varchar}
+          - {name: rider_type, data_type: varchar}
+          - {name: bike_id, data_type: varchar}
+          - {name: birth_year, data_type: integer}
+          - {name: gender, data_type: varchar}
       - name: quarantine
         description: Source rows that are not a trip of their month, each with the rule that says so.
         columns:
@@ -90,6 +100,30 @@ sources:
           - {name: label, data_type: varchar}
           - {name: kind, data_type: varchar}
           - {name: first_month, data_type: date}
+
+  - name: feed
+    description: What comes from Citi Bike's live feed. None of it is a real ride.
+    tables:
+      - name: feed_stations
+        description: The feed's list of stations.
+        columns:
+          - {name: feed_id, data_type: varchar, description: The feed's own id for the station.}
+          - {name: station_id, data_type: varchar}
+          - {name: station_name, data_type: varchar}
+          - {name: latitude, data_type: double}
+          - {name: longitude, data_type: double}
+          - {name: capacity, data_type: integer}
+      - name: simulated_rides
+        description: The file that cityflow simulate writes.
+        columns:
+          - {name: source, data_type: varchar}
+          - {name: started_at, data_type: timestamp}
+          - {name: ended_at, data_type: timestamp}
+          - {name: duration_seconds, data_type: integer}
+          - {name: start_station_id, data_type: varchar}
+          - {name: end_station_id, data_type: varchar}
+          - {name: rider_type, data_type: varchar}
+          - {name: is_calibrated, data_type: boolean}
 
   - name: receipts
     description: What each committed service-month recorded, so that a release rescans no trips.

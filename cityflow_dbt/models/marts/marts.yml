@@ -2,7 +2,7 @@ models:
   - name: quarantine
     description: One row for each source row that is not a trip of its month.
     columns:
-      - &service {name: service, description: "The kind of trip: yellow, green, fhv or fhvhv."}
+      - &service {name: service, description: "The kind of trip: yellow, green, fhv, fhvhv or citibike."}
       - &month {name: source_month, description: First day of the month of the source file.}
       - &row {name: source_row, description: "Position in the source file, from 0."}
       - &rule {name: rule, description: The first quarantine rule that the row meets.}

@@ -59,5 +59,17 @@ select
     is_shared_match,
     is_access_a_ride,
     is_wav_request,
-    is_wav_match
+    is_wav_match,
+
+    -- bikes
+    ride_id,
+    start_station_id,
+    start_station_name,
+    end_station_id,
+    end_station_name,
+    bike_type,
+    rider_type,
+    bike_id,
+    birth_year,
+    gender
 from trips

@@ -2,7 +2,7 @@ models:
   - name: stg_trips
     description: One row for each trip, with the lake's integers turned into dollars and miles.
     columns:
-      - {name: service, description: "The kind of trip: yellow, green, fhv or fhvhv."}
+      - {name: service, description: "The kind of trip: yellow, green, fhv, fhvhv or citibike."}
       - {name: source_month, description: First day of the month of the source file.}
       - {name: source_row, description: "Position in the source file, from 0."}
       - {name: operator, description: "A taxi's meter vendor, or the company that dispatched the ride."}
@@ -47,6 +47,16 @@ models:
       - {name: is_access_a_ride, description: Whether the MTA's paratransit service booked the trip.}
       - {name: is_wav_request, description: Whether the rider asked for a wheelchair-accessible vehicle.}
       - {name: is_wav_match, description: Whether the vehicle was wheelchair-accessible.}
+      - {name: ride_id, description: "Citi Bike's id for a ride, in the newer layout."}
+      - {name: start_station_id, description: "The dock where a bike ride began. It is text: 5379.10 is not 5379.1."}
+      - {name: start_station_name, description: "That dock's name at the time."}
+      - {name: end_station_id, description: "The dock where a bike ride ended. NULL if the bike was not docked."}
+      - {name: end_station_name, description: "That dock's name at the time."}
+      - {name: bike_type, description: "classic, electric, or docked as the first files of the newer layout say."}
+      - {name: rider_type, description: "member or casual. The older layout calls them Subscriber and Customer."}
+      - {name: bike_id, description: "The bike's number, in the older layout."}
+      - {name: birth_year, description: "The year of birth that a bike's rider gave, in the older layout."}
+      - {name: gender, description: "male or female as a bike's rider gave it, in the older layout."}
 
 unit_tests:
   - name: integers_become_exact_dollars_and_miles
