@@ -61,7 +61,8 @@ def answer(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Questi
     db.execute(f"create or replace temp table answer as {answer_sql(db, catalogue, question)}")
     metrics = (catalogue.metrics[name] for name in question.metrics)
     remarks = [remark for metric in metrics for remark in _metric_remarks(db, metric)]
-    remarks += [f"{it} is left out: name it in --services to count it." for it in question.left_out]
+    if question.left_out:
+        remarks.append(f"Left out: {', '.join(question.left_out)}. Choose with --services.")
     return remarks + _month_remarks(db, catalogue, question)
 
 

@@ -26,7 +26,7 @@ class Question:
     """The values that each dimension may have, spelled as the warehouse spells them."""
     intervals: bool = True
     left_out: list[str] = field(default_factory=list)
-    """Services that the home holds, and that are in no total unless they are asked for."""
+    """Services that the home holds, and that were left out because the question named none."""
 
 
 def _binned(metric: Metric) -> list[str]:

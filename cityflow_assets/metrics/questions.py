@@ -100,13 +100,13 @@ def _with_services(
         return question
     own = [catalogue.dimensions[name].services for name in (*question.by, *question.where)]
     of_metrics = [catalogue.services_of(catalogue.metrics[name]) for name in question.metrics]
-    if only := sorted({service for services in (*own, *of_metrics) for service in services}):
-        return replace(question, where=question.where | {"service": only})
     held = [it for (it,) in db.execute("select distinct service from mart_source_audit").fetchall()]
-    if BIKES not in held or held == [BIKES] or "service" in question.by:
+    chosen = sorted({service for services in (*own, *of_metrics) for service in services})
+    if not chosen and (BIKES not in held or held == [BIKES] or "service" in question.by):
         return question
-    others = [name for name in SERVICES if name != BIKES]
-    return replace(question, where=question.where | {"service": others}, left_out=[BIKES])
+    chosen = chosen or [name for name in SERVICES if name != BIKES]
+    left_out = [name for name in SERVICES if name in held and name not in chosen]
+    return replace(question, where=question.where | {"service": chosen}, left_out=left_out)
 
 
 def read_question(

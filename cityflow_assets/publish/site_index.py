@@ -41,6 +41,7 @@ def describe_table(catalogue: Catalogue, table: Table) -> Json:
         "description": table.description,
         "dimensions": {name: dimension_sql(catalogue, table.name, name) for name in names},
         "components": table.components,
+        "services": table.services,
         "by_zone": is_by_zone(table),
     }
 

@@ -105,8 +105,9 @@ def write_tables(
     for table in catalogue.published.values():
         columns = columns_sql(catalogue, table.source, table.by, table.components)
         yearly = table.by[0] == "year"
-        for year in sorted({build.month[:4] for build in builds}) if yearly else [""]:
-            rollups = [it.files[table.source] for it in builds if it.month.startswith(year)]
+        held = [build for build in builds if table.holds(build.service)]
+        for year in sorted({build.month[:4] for build in held}) if yearly else [""]:
+            rollups = [it.files[table.source] for it in held if it.month.startswith(year)]
             inputs = digest(writer, table.name, columns, [it.sha256 for it in rollups])
             file = earlier.get(inputs)
             if yearly and file and is_intact(last / file.name):
