@@ -12,6 +12,7 @@ from cityflow_assets.home.settings import Scope, Settings
 from cityflow_assets.machine import worker_count
 from cityflow_assets.models.versions import dimensions_version
 from cityflow_assets.plan import Task, by_month, pending
+from cityflow_assets.publish.cleanup import tidy
 from cityflow_assets.publish.contents import next_contents, release_is_due
 from cityflow_assets.sources.offers import Offer
 from cityflow_assets.workers import call, worker_pool
@@ -35,6 +36,17 @@ def _errors(future: Future[list[str]]) -> list[str]:
         ) from None
 
 
+def _by_service(home: Home, month: str, errors: list[str]) -> list[str]:
+    """A run's errors, each under the service whose receipt it is in."""
+    receipts = read_receipts(home, month).values() if errors else ()
+    failures = {it.service: it.failure.message for it in receipts if it.failure}
+    lines = []
+    for error in errors:
+        own = [f"{service} {month}: {text}" for service, text in failures.items() if text in error]
+        lines += own or [f"{month}: {error}"]
+    return list(dict.fromkeys(lines))
+
+
 def plan_build(
     home: Home, receipts: dict[Key, Receipt], offers: dict[Key, Offer], scope: Scope
 ) -> list[Task]:
@@ -55,6 +67,7 @@ def run_build(
 ) -> Result:
     """`progress` is told the steps done, the steps in all, and what is happening."""
     result = Result(tasks, receipts)
+    tidy(home)
     has_dimensions = Dimensions.are_current(home, dimensions_version(home))
     if has_dimensions and not tasks and not release_is_due(home, next_contents(home, receipts)):
         return result
@@ -73,7 +86,7 @@ def run_build(
             for month, services in months.items()
         }
         for done, future in enumerate(as_completed(running), 1):
-            result.errors += [f"{running[future]}: {error}" for error in _errors(future)]
+            result.errors += _by_service(home, running[future], _errors(future))
             progress(done, steps, running[future])
         result.receipts = read_receipts(home)
         if release_is_due(home, next_contents(home, result.receipts)):

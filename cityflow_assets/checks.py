@@ -18,8 +18,8 @@ class Check:
 class ChecksFailed(CityflowError):
     """A stage stopped before its commit. `checks` has all that ran, passed or not."""
 
-    def __init__(self, checks: list[Check]) -> None:
-        super().__init__(" ".join(check.message for check in checks if not check.passed))
+    def __init__(self, checks: list[Check], message: str = "") -> None:
+        super().__init__(message or " ".join(it.message for it in checks if not it.passed))
         self.checks = checks
 
 

@@ -7,6 +7,7 @@ from dagster_duckdb import DuckDBResource
 
 from cityflow_assets.graph.automation import refresh_schedule, release_sensor
 from cityflow_assets.graph.bike_assets import bike_assets, poll_schedule
+from cityflow_assets.graph.column_types import with_column_types
 from cityflow_assets.graph.jobs import MONTH_JOB, POLL_JOB, RELEASE_JOB, ZONES_JOB
 from cityflow_assets.graph.source_assets import source_assets
 from cityflow_assets.graph.warehouse_assets import warehouse_assets
@@ -22,15 +23,12 @@ def model_keys(home: Home) -> list[dg.AssetKey]:
     return [dg.AssetKey(model["name"]) for model in load_project(home).models("month")]
 
 
-def build_definitions(home: Home) -> dg.Definitions:
+def build_definitions(home: Home, for_ui: bool = False) -> dg.Definitions:
     project = load_project(home)
     sources = list(source_assets(home, project))
+    assets = [*sources, *warehouse_assets(home, project, sources), *bike_assets(home)]
     return dg.Definitions(
-        assets=[
-            *sources,
-            *warehouse_assets(home, project, sources),
-            *bike_assets(home),
-        ],
+        assets=with_column_types(home, assets) if for_ui else assets,
         jobs=[ZONES_JOB, MONTH_JOB, RELEASE_JOB, POLL_JOB],
         schedules=[refresh_schedule(home, model_keys(home)), poll_schedule(home)],
         sensors=[release_sensor(home, model_keys(home))],
@@ -44,4 +42,4 @@ def build_definitions(home: Home) -> dg.Definitions:
 def defs() -> dg.Definitions:
     home = Home.at()
     home.create()
-    return build_definitions(home)
+    return build_definitions(home, for_ui=True)

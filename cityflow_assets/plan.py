@@ -95,7 +95,10 @@ def pending(
         stuck = not retry and _would_fail_again(home, receipt, offer, version)
         if scope and not stuck and (offer or scope.rechecks(service, month)):
             failed = receipt.failure and receipt.failure.stage != "model"
-            if reason := "failed before" if failed else _why_ingest(home, receipt, offer, shapes):
+            reason = _why_ingest(home, receipt, offer, shapes)
+            if failed and reason != "source changed":
+                reason = "failed before"
+            if reason:
                 tasks.append(Task(service, month, "fetch", reason))
                 continue
         cannot = not retry and receipt.failure and receipt.failure.inputs == version

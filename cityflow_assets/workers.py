@@ -1,4 +1,4 @@
-"""A pool of processes that have Dagster and dbt loaded. Its owner needs to import neither."""
+"""Processes that have Dagster and dbt loaded. Their owner needs to import neither."""
 
 import importlib
 import multiprocessing
@@ -8,13 +8,16 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing import forkserver
+from multiprocessing.context import ForkServerContext
 
+from cityflow_assets.errors import CityflowError
 from cityflow_assets.machine import threads_per_worker
 
 _RUNS = "cityflow_assets.graph.runs"
 
 
-def _start_worker() -> None:
+def tie_to_owner() -> None:
     def exit_with_owner() -> None:
         if owner := multiprocessing.parent_process():
             owner.join()
@@ -27,18 +30,38 @@ def _start_worker() -> None:
 
 def call(function: str, *arguments: object) -> list[str]:
     """Run a function of `graph.runs` in a worker."""
-    return list(getattr(importlib.import_module(_RUNS), function)(*arguments))
+    from sqlalchemy.exc import DatabaseError
+
+    try:
+        return list(getattr(importlib.import_module(_RUNS), function)(*arguments))
+    except DatabaseError as error:
+        raise CityflowError(
+            f"Dagster cannot record its runs in the home's dagster folder: {error.orig}."
+        ) from None
+
+
+def share_cores(workers: int) -> None:
+    os.environ.setdefault("POLARS_MAX_THREADS", str(threads_per_worker(workers)))
+
+
+def fork_server() -> ForkServerContext:
+    """The server imports once, and forks each worker before any engine has started a thread."""
+    # dbt makes semaphores in each worker. They are cleaned up after it is killed, but noisily.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([_RUNS, "dbt.cli.main", "dbt.adapters.duckdb"])
+    return context
 
 
 @contextmanager
 def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
-    os.environ.setdefault("POLARS_MAX_THREADS", str(threads_per_worker(workers)))
-    # dbt makes semaphores in each worker. They are cleaned up after it is killed, but noisily.
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-    # The server imports once and forks each worker before any engine has started a thread.
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([_RUNS, "dbt.cli.main", "dbt.adapters.duckdb"])
-    pool = ProcessPoolExecutor(workers, context, _start_worker)
+    share_cores(workers)
+    context = fork_server()
+    # The server inherits this. Otherwise Ctrl-C during its imports would print its traceback.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    forkserver.ensure_running()
+    signal.signal(signal.SIGINT, handler)
+    pool = ProcessPoolExecutor(workers, context, tie_to_owner)
     others = set(multiprocessing.active_children())
     try:
         yield pool

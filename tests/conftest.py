@@ -62,3 +62,16 @@ def green_home(built_once, real_data):
     """All 48 real green months."""
     report = real_data / "reference" / "data_reports_monthly.csv"
     return built_once("green", "build", "--source", real_data / "tlc", "--report", report)
+
+
+@pytest.fixture(scope="session")
+def _small(tmp_path_factory):
+    from homes import Small
+
+    return Small(tmp_path_factory.mktemp("small")).create()
+
+
+@pytest.fixture
+def small(_small):
+    """A small home of this test's own to break: see `homes.Small`."""
+    return _small.restore()

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import dagster as dg
 from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
+from dagster._utils.schedules import is_valid_cron_schedule
 
 from cityflow_assets.errors import CityflowError
-from cityflow_assets.graph.instance import UNFINISHED, fail_abandoned_runs
 from cityflow_assets.graph.jobs import MONTH_JOB, RELEASE_JOB, month_selection
+from cityflow_assets.graph.liveness import UNFINISHED, fail_abandoned_runs
+from cityflow_assets.graph.stages import MONTH_TAG
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.receipts import read_receipts
+from cityflow_assets.home.receipts import now, read_receipts
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import digest
 from cityflow_assets.plan import by_month, pending
@@ -22,7 +24,7 @@ Tick = Iterator[dg.RunRequest | dg.SkipReason]
 
 
 def _is_busy(home: Home, instance: dg.DagsterInstance) -> bool:
-    fail_abandoned_runs(home, instance)
+    fail_abandoned_runs(instance)
     backfills = BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])
     with home.lock("build", wait=False) as no_cli_build:
         return not no_cli_build or bool(
@@ -31,10 +33,16 @@ def _is_busy(home: Home, instance: dg.DagsterInstance) -> bool:
         )
 
 
+def checked_schedule(home: Home) -> str:
+    if not is_valid_cron_schedule(line := Settings.load(home).schedule):
+        raise CityflowError(f"The schedule '{line}' is not a cron line, such as '17 6 * * *'.")
+    return line
+
+
 def refresh_schedule(home: Home, models: Sequence[dg.AssetKey]) -> dg.ScheduleDefinition:
     @dg.schedule(
         job=MONTH_JOB,
-        cron_schedule=Settings.load(home).schedule,
+        cron_schedule=checked_schedule(home),
         execution_timezone="America/New_York",
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
@@ -51,7 +59,8 @@ def refresh_schedule(home: Home, models: Sequence[dg.AssetKey]) -> dg.ScheduleDe
         except CityflowError as error:
             raise dg.Failure(str(error)) from None
         running = context.instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
-        taken = {run.tags.get("dagster/partition") for run in running}
+        tags = (MONTH_TAG, "dagster/asset_partition_range_start")
+        taken = {run.tags.get(tag) for run in running for tag in tags}
         tasks = pending(home, receipts, offers, settings.scope, retry=False)
         months = {month: it for month, it in by_month(tasks).items() if month not in taken}
         for month, services in months.items():
@@ -79,8 +88,8 @@ def release_sensor(home: Home, models: Sequence[dg.AssetKey]) -> dg.SensorDefini
         current = current_release(home)
         contents = next_contents(home, receipts)
         months = by_month(pending(home, receipts, {}, None, retry=False))
-        # A key stops the same failing run from being asked for on every tick.
-        state = digest(current and current.name, contents.inputs)
+        # With this key, a run that fails or is killed is asked for again hourly, not on every tick.
+        state = digest(current and current.name, contents.inputs, f"{now():%F %H}")
         for month in months:
             waiting = [
                 it.newest.built_at for key, it in receipts.items() if key[1] == month and it.newest

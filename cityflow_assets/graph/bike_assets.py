@@ -3,8 +3,8 @@
 import dagster as dg
 
 from cityflow_assets.checks import Outcome
-from cityflow_assets.graph.instance import UNFINISHED
 from cityflow_assets.graph.jobs import POLL_JOB
+from cityflow_assets.graph.liveness import UNFINISHED
 from cityflow_assets.graph.stages import stage_assets
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Settings

@@ -1,56 +1,44 @@
-"""The home's Dagster instance, which the CLI and the UI share."""
+"""The home's Dagster instance, which the CLI and the UI share, and its cluster's."""
 
+import re
+from importlib.resources import files
 from pathlib import Path
 
 import dagster as dg
 import yaml
+from dagster._core.instance.ref import InstanceRef
 
+from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home, write_atomically
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.machine import worker_count
 
-CLI_TAG = "cityflow/cli"
-
-UNFINISHED = [
-    dg.DagsterRunStatus.QUEUED,
-    dg.DagsterRunStatus.NOT_STARTED,
-    dg.DagsterRunStatus.STARTING,
-    dg.DagsterRunStatus.STARTED,
-    dg.DagsterRunStatus.CANCELING,
-]
+CLUSTER_RUNS = 64
 
 
-def instance_folder(home: Home) -> Path:
+def instance_folder(home: Home, cluster: bool = False) -> Path:
     """Creates the instance on first use. Its dagster.yaml is the user's to edit from then on."""
-    folder = home.root / "dagster"
+    # Dagster puts the path into a URL as it is.
+    if odd := re.search(r"\?|%[0-9a-fA-F]{2}", str(home.root)):
+        raise CityflowError(f"Dagster cannot work in a path with '{odd[0]}': rename {home.root}.")
+    folder = home.root / "dagster" / ("cluster" if cluster else "")
     with home.lock("dagster"):
         if not (folder / "dagster.yaml").exists():
-            config = {
-                "telemetry": {"enabled": False},
-                "concurrency": {"runs": {"max_concurrent_runs": worker_count(Settings.load(home))}},
-                # Capturing output starts two processes for each run, and the stages print nothing.
-                "compute_logs": {
-                    "module": "dagster._core.storage.noop_compute_log_manager",
-                    "class": "NoOpComputeLogManager",
-                },
-            }
-            write_atomically(folder / "dagster.yaml", yaml.safe_dump(config))
+            shipped = files(__package__) / ("cluster.yaml" if cluster else "local.yaml")
+            runs = CLUSTER_RUNS if cluster else worker_count(Settings.load(home))
+            write_atomically(
+                folder / "dagster.yaml", shipped.read_text().replace("$RUNS", str(runs))
+            )
     return folder
 
 
-def open_instance(home: Home) -> dg.DagsterInstance:
-    folder = instance_folder(home)
+def open_instance(home: Home, cluster: bool = False) -> dg.DagsterInstance:
+    folder = instance_folder(home, cluster)
     with home.lock("dagster"):
-        instance = dg.DagsterInstance.from_config(str(folder))
+        # Dagster takes the file's path for a pattern, and with brackets in it finds no settings.
+        config = yaml.safe_load((folder / "dagster.yaml").read_bytes())
+        instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(folder), overrides=config))
         instance.get_runs_count()  # Storage is set up lazily, and two processes must not race.
         instance.event_log_storage.all_asset_keys()
+        instance.all_instigator_state()
     return instance
-
-
-def fail_abandoned_runs(home: Home, instance: dg.DagsterInstance) -> None:
-    """A build that was killed leaves runs that look alive, and would hold up the queue for ever."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
-        if worker := run.tags.get(CLI_TAG):
-            with home.lock(worker, wait=False) as is_dead:
-                if is_dead:
-                    instance.report_run_failed(run, "The cityflow build that ran this was stopped.")

@@ -1,19 +1,20 @@
 """Runs the jobs inside a worker process of the CLI, which stays alive from month to month."""
 
-import itertools
+import uuid
 from collections.abc import Sequence
-from contextlib import ExitStack
 from functools import cache
 
 import dagster as dg
 
 from cityflow_assets.definitions import build_definitions, model_keys
-from cityflow_assets.graph.instance import CLI_TAG, fail_abandoned_runs, open_instance
+from cityflow_assets.graph.instance import open_instance
 from cityflow_assets.graph.jobs import MONTH_JOB, RELEASE_JOB, ZONES_JOB, month_selection
+from cityflow_assets.graph.liveness import claim_run, fail_abandoned_runs
 from cityflow_assets.graph.source_assets import FORCE_TAG
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipts
 
+CLI_TAG = "cityflow/cli"
 _SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -22,11 +23,7 @@ class Runner:
         self.home = home
         self.definitions = build_definitions(home)
         self.instance = open_instance(home)
-        fail_abandoned_runs(home, self.instance)
-        # A lock that is held for this process's life tells others that its runs are alive.
-        self.held = ExitStack()
-        names = (f"worker-{number}" for number in itertools.count())
-        self.name = next(it for it in names if self.held.enter_context(home.lock(it, wait=False)))
+        fail_abandoned_runs(self.instance)
         self.job = cache(self._job)
 
     def _job(self, name: str, services: tuple[str, ...] | None = None) -> dg.JobDefinition:
@@ -39,12 +36,15 @@ class Runner:
         self, job: dg.JobDefinition, month: str | None = None, force: bool = False
     ) -> list[str]:
         """The error of each step that failed."""
+        run_id = str(uuid.uuid4())
+        claim_run(self.instance, run_id)
         result = job.execute_in_process(
             _SILENT,
             self.instance,
+            run_id=run_id,
             partition_key=month,
             raise_on_error=False,
-            tags={CLI_TAG: self.name, **({FORCE_TAG: "true"} if force else {})},
+            tags={CLI_TAG: "true", **({FORCE_TAG: "true"} if force else {})},
         )
         errors = []
         for event in result.get_step_failure_events():

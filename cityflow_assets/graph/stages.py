@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from graphlib import TopologicalSorter
-from typing import Any
+from typing import Any, cast
 
 import dagster as dg
 
 from cityflow_assets.checks import Check, ChecksFailed, Outcome
 from cityflow_assets.errors import CityflowError
+from cityflow_assets.graph.liveness import claim_run
 from cityflow_assets.months import FIRST_MONTH
 
 # Services start in different years, but assets can share a job only if they share a calendar.
 MONTHS = dg.MonthlyPartitionsDefinition(FIRST_MONTH, fmt="%Y-%m", end_offset=1)
+MONTH_TAG = "dagster/partition"
 
 Work = Callable[[dg.AssetExecutionContext], Outcome | None]
 Event = dg.MaterializeResult[Any] | dg.AssetCheckResult
@@ -26,6 +28,14 @@ def _result(spec: dg.AssetCheckSpec, check: Check) -> dg.AssetCheckResult:
         metadata=check.figures,
         severity=dg.AssetCheckSeverity.ERROR if spec.blocking else dg.AssetCheckSeverity.WARN,
     )
+
+
+def _tag_with_month(context: dg.AssetExecutionContext) -> None:
+    """An asset backfill names its month as a range, and its checks would be filed under none."""
+    if MONTH_TAG not in context.run.tags:
+        tag = {MONTH_TAG: context.partition_key}
+        context.instance.add_run_tags(context.run.run_id, tag)
+        cast(dict[str, str], context.run.tags).update(tag)
 
 
 def stage_assets(
@@ -56,17 +66,16 @@ def stage_assets(
         required_resource_keys=set(resources),
     )
     def assets(context: dg.AssetExecutionContext) -> Iterator[Event]:
+        claim_run(context.instance, context.run.run_id)
+        if monthly:
+            _tag_with_month(context)
         selected = {
             it.name: it for it in check_specs if it.key in context.selected_asset_check_keys
         }
         try:
             outcome = work(context)
         except CityflowError as error:
-            # Dagster stops the step at the first failed blocking check, so those go last.
-            ran = sorted(
-                error.checks if isinstance(error, ChecksFailed) else [],
-                key=lambda it: not it.passed,
-            )
+            ran = error.checks if isinstance(error, ChecksFailed) else []
             yield from (_result(selected[it.name], it) for it in ran if it.name in selected)
             raise dg.Failure(str(error), allow_retries=False) from None
         for key in in_order:

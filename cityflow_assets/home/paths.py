@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -26,6 +26,20 @@ def write_atomically(path: Path, text: str) -> None:
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
+
+
+@contextmanager
+def file_lock(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[bool]:
+    """Hold an OS lock, which dies with its process. Yields whether it is held."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
+    with path.open("a+") as file:
+        try:
+            fcntl.flock(file, mode)
+            held = True
+        except BlockingIOError:
+            held = False
+        yield held
 
 
 @dataclass(frozen=True)
@@ -50,9 +64,12 @@ class Home:
         if root.is_file():
             raise CityflowError(f"The home {root} is a file, not a folder.")
         home = cls(root)
-        if home.exists and int(found := (root / "FORMAT").read_text()) > FORMAT:
+        found = (root / "FORMAT").read_text(errors="replace").strip() if home.exists else "0"
+        if not found.isdecimal():
+            raise CityflowError(f"{root} is not a cityflow home: its FORMAT file is not a number.")
+        if int(found) > FORMAT:
             raise CityflowError(
-                f"The home {root} is in format {found.strip()}, and this cityflow reads up to "
+                f"The home {root} is in format {found}, and this cityflow reads up to "
                 f"format {FORMAT}: upgrade cityflow."
             )
         return home
@@ -99,19 +116,10 @@ class Home:
         """The lake files written under one lock: a month's, or the dimensions."""
         return self.root / "lake" / name
 
-    @contextmanager
-    def lock(self, name: str, *, wait: bool = True, shared: bool = False) -> Iterator[bool]:
-        """Hold an OS lock, which dies with its process. Yields whether it is held."""
-        path = self.root / "locks" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
-        with path.open("a+") as file:
-            try:
-                fcntl.flock(file, mode)
-                held = True
-            except BlockingIOError:
-                held = False
-            yield held
+    def lock(
+        self, name: str, *, wait: bool = True, shared: bool = False
+    ) -> AbstractContextManager[bool]:
+        return file_lock(self.root / "locks" / name, wait=wait, shared=shared)
 
     @contextmanager
     def staging(self, name: str) -> Iterator[Path]:

@@ -173,10 +173,10 @@ def recording_failure(
         yield
     except Exception as error:
         receipt.ingested = None
-        message = (
-            str(error) if isinstance(error, CityflowError) else f"{type(error).__name__}: {error}"
-        )
-        receipt.failure = Failure(stage=stage, message=message, inputs=inputs)
+        if isinstance(error, CityflowError):
+            receipt.failure = Failure(stage=stage, message=str(error), inputs=inputs)
+        else:  # Such as a full disk. The inputs are not to blame, so the schedule tries again.
+            receipt.failure = Failure(stage=stage, message=f"{type(error).__name__}: {error}")
         write_receipt(home, receipt)
         raise
 
@@ -190,7 +190,10 @@ class Dimensions(BaseModel):
     @classmethod
     def read(cls, home: Home) -> "Dimensions":
         path = home.root / "receipts" / "dimensions.json"
-        return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return cls()
 
     def write(self, home: Home) -> None:
         write_atomically(home.root / "receipts" / "dimensions.json", self.model_dump_json())

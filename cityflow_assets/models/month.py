@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from cityflow_assets.checks import Check, Outcome, require
+from cityflow_assets.checks import Check, ChecksFailed, Outcome, require
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
@@ -57,9 +57,9 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
             session.db.execute(f"drop table {table.name}")
         written = {name: read_parquet(files.values()) for name, files in paths.items()}
         differences = reconcile_rollups(session.db, catalogue, written)
-        counted = session.db.execute(f"select sum(trips) from {written['rollup_day']}").fetchall()[
-            0
-        ][0]
+        [(counted,)] = session.db.execute(
+            f"select coalesce(sum(trips), 0) from {written['rollup_day']}"
+        ).fetchall()
     trips = sum(build.audit.clean.rows for build in builds)
     if counted != trips:
         differences.append(f"fct_trip has {counted:,} trips, and ingest wrote {trips:,}.")
@@ -74,7 +74,9 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
             for name, it in paths.items()
             if build.service in it
         }
-        if receipt.ingested or (receipt.failure and receipt.failure.inputs == version):
+        # Modelling the last good version again says nothing about a newer file that failed.
+        is_newest = not receipt.fetched or receipt.fetched.sha256 == build.fetched.sha256
+        if is_newest and receipt.failure and receipt.failure.stage == "model":
             receipt.failure = None
         receipt.committed = build.model_copy(update={"files": files, "model_version": version})
         receipt.ingested = None
@@ -83,6 +85,13 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
             discard_raw(home, build)
     services = {"services": ", ".join(build.service for build in builds), "rows": trips}
     return Outcome({"stg_trips": services, "fct_trip": services, **figures}, checks)
+
+
+def _as_one(errors: list[CityflowError]) -> ChecksFailed:
+    """A check that any service failed has failed for the month."""
+    ran = [check for it in errors if isinstance(it, ChecksFailed) for check in it.checks]
+    worst = {check.name: check for check in sorted(ran, key=lambda it: not it.passed)}
+    return ChecksFailed(list(worst.values()), " ".join(map(str, errors)))
 
 
 def model_month(home: Home, month: str) -> Outcome | None:
@@ -108,5 +117,5 @@ def model_month(home: Home, month: str) -> Outcome | None:
             except CityflowError as error:
                 errors.append(error)
         if errors:
-            raise errors[0]
+            raise _as_one(errors)
         return outcome

@@ -1,4 +1,4 @@
-"""Deletes what no receipt and no retained release needs. The caller holds the release lock."""
+"""Deletes what no receipt and no retained release needs."""
 
 import fcntl
 import filecmp
@@ -9,7 +9,7 @@ from pathlib import Path
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Dimensions, read_receipts
 from cityflow_assets.publish.contents import Manifest
-from cityflow_assets.publish.record import CATALOG, WAREHOUSE
+from cityflow_assets.publish.record import CATALOG, WAREHOUSE, current_release
 
 
 def _is_open(database: Path) -> bool:
@@ -22,17 +22,21 @@ def _is_open(database: Path) -> bool:
     return False
 
 
-def _keep_analysts_work(home: Home, release: Path) -> None:
+def _keep_analysts_work(home: Home, folder: Path, release: Path) -> None:
     """Someone may have created tables in the warehouse. That copy is theirs, so it is set aside."""
-    theirs = list(release.glob(f"{WAREHOUSE}*"))
-    ours = release / CATALOG
-    if not ours.exists() or all(filecmp.cmp(path, ours, shallow=False) for path in theirs):
+    if (folder / WAREHOUSE).is_symlink():
         return
-    (home.root / "kept").mkdir(exist_ok=True)
+    theirs = [path for end in ("", ".wal") if (path := folder / f"{WAREHOUSE}{end}").exists()]
+    ours = release / CATALOG
+    if ours.exists() and all(filecmp.cmp(path, ours, shallow=False) for path in theirs):
+        # Deleting these first lets a clean-up that is killed midway be finished later.
+        for path in theirs:
+            path.unlink()
+        return
+    name = f"warehouse_{release.name}{'_copy' if folder != release else ''}"
     for path in theirs:
-        path.rename(
-            home.root / "kept" / path.name.replace("warehouse", f"warehouse_{release.name}")
-        )
+        (home.root / "kept").mkdir(exist_ok=True)
+        path.rename(home.root / "kept" / path.name.replace("warehouse", name))
 
 
 def _retire_releases(home: Home) -> list[Path]:
@@ -45,7 +49,7 @@ def _retire_releases(home: Home) -> list[Path]:
         if any(_is_open(path) for path in release.glob("*.duckdb")):
             kept.append(release)
         else:
-            _keep_analysts_work(home, release)
+            _keep_analysts_work(home, release, release)
             shutil.rmtree(release)
     return kept
 
@@ -56,21 +60,49 @@ def _named_by_receipts(home: Home, folder: str) -> set[str]:
     return {file.path for it in read_receipts(home, folder).values() for file in it.stamps()}
 
 
+def _named_by_release(release: Path) -> set[str]:
+    try:
+        builds = Manifest.read(release).builds
+    except (FileNotFoundError, ValueError):  # It is damaged, and has been replaced.
+        return set()
+    return {file.path for build in builds for file in build.files.values()}
+
+
 def clean_up(home: Home) -> None:
-    released = {
-        file.path
-        for release in _retire_releases(home)
-        for build in Manifest.read(release).builds
-        for file in build.files.values()
-    }
-    for folder in (home.root / "lake").iterdir():
+    """The caller holds the release lock."""
+    released = {path for release in _retire_releases(home) for path in _named_by_release(release)}
+    for folder in (home.root / "lake").glob("[!.]*/"):
         spare = {f"lake/{folder.name}/{name}" for name in os.listdir(folder)} - released  # noqa: PTH208
         if spare:
             # A stage at work holds this lock, and may have files that its receipt will soon name.
             with home.lock(folder.name, wait=False) as held:
                 for path in spare - _named_by_receipts(home, folder.name) if held else ():
                     (home.root / path).unlink(missing_ok=True)
-    for folder in (home.root / "staging").iterdir():
+    for folder in (home.root / "staging").glob("[!.]*/"):
         with home.lock(folder.name, wait=False) as held:
             if held:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def _undo_copied_links(home: Home, release: Path) -> None:
+    """A zip file or `scp -r` turns the links to the release into copies, which no swap replaces."""
+    _keep_analysts_work(home, home.root, release)
+    if not home.current.is_symlink():
+        _keep_analysts_work(home, home.current, release)
+    for path in (home.root / "site", home.current):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+    if not home.current.exists():
+        home.current.symlink_to(release.relative_to(home.root))
+
+
+def tidy(home: Home) -> None:
+    """Before a build: clear what a killed one left, and notice a release that lost its links."""
+    with home.lock("release", wait=False) as held:
+        if not held or (release := current_release(home)) is None:
+            return
+        _undo_copied_links(home, release.folder(home))
+        if release.lacks(home):
+            release.mark_damaged(home)
+        if any((home.root / "staging").glob("[!.]*/")):
+            clean_up(home)

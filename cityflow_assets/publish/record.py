@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from cityflow_assets.errors import CityflowError
-from cityflow_assets.home.paths import Home
+from cityflow_assets.home.paths import Home, write_atomically
 
 WAREHOUSE = "warehouse.duckdb"
 CATALOG = "catalog.duckdb"
@@ -29,12 +29,24 @@ class Release:
         return home.releases / self.name
 
     def write(self, folder: Path) -> None:
-        (folder / "release.json").write_text(json.dumps(asdict(self)))
+        write_atomically(folder / "release.json", json.dumps(asdict(self)))
+
+    def lacks(self, home: Home) -> list[str]:
+        """The entrances to it that someone has deleted."""
+        names = (WAREHOUSE, "site", f"current/{CATALOG}")
+        return [name for name in names if not (home.root / name).exists()]
+
+    def mark_damaged(self, home: Home) -> None:
+        """The next build then replaces it."""
+        (self.folder(home) / "DAMAGED").touch()
 
 
 def current_release(home: Home) -> Release | None:
-    path = home.current / "release.json"
-    return Release(**json.loads(path.read_text())) if path.exists() else None
+    """None too if its record is damaged, so that the next build replaces it."""
+    try:
+        return Release(**json.loads((home.current / "release.json").read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def usable_release(home: Home) -> Release:

@@ -14,6 +14,8 @@ from cityflow_assets.publish.site import read_index
 from cityflow_assets.reading import open_warehouse
 from cityflow_assets.sqltext import read_parquet
 
+_REMEDY = "Run cityflow build to repair this."
+
 
 def _mark_for_repair(home: Home, build: Build, names: list[str]) -> None:
     """Damage can leave a file's times as they were. Forgetting them makes `build` look inside."""
@@ -51,20 +53,25 @@ def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
     """Everything that is wrong. `progress` is told the service-months done, and of how many."""
     release = usable_release(home)
     folder = release.folder(home)
-    manifest = Manifest.read(folder)
-    problems = [
+    try:
+        manifest = Manifest.read(folder)
+    except (FileNotFoundError, ValueError):
+        release.mark_damaged(home)
+        return [f"releases/{release.name}/manifest.json is missing or damaged.", _REMEDY]
+    problems = [f"{name} is missing." for name in release.lacks(home)]
+    problems += [
         f"releases/{release.name}/{name} is missing or damaged."
         for name, file in manifest.files.items()
         if not file.holds(home, folder / name, rehash=True)
     ]
     if problems:
-        (folder / "DAMAGED").touch()
+        release.mark_damaged(home)
     for build in manifest.builds:
         if damaged := build.damaged(home, rehash=True):
             problems += [f"{build.files[name].path} is missing or damaged." for name in damaged]
             _mark_for_repair(home, build, damaged)
     if problems:
-        return [*problems, "Run cityflow build to repair this."]
+        return [*problems, _REMEDY]
     with open_warehouse(home) as (db, catalogue):
         for done, build in enumerate(manifest.builds):
             progress(done, len(manifest.builds))

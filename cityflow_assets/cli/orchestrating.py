@@ -1,0 +1,79 @@
+"""Commands that run Dagster's own processes on a home."""
+
+import os
+import signal
+import socket
+import sys
+from importlib.resources import files
+
+import click
+
+from cityflow_assets.cli import options
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
+
+
+def _enter(home: Home, cluster: bool, slots: int | None = None) -> int:
+    """Point this process, and all that it starts, at the home. Returns the runs it can take."""
+    from cityflow_assets.graph.cluster import require_cluster
+    from cityflow_assets.graph.instance import instance_folder, open_instance
+    from cityflow_assets.home.settings import Settings
+    from cityflow_assets.machine import worker_count
+    from cityflow_assets.workers import share_cores
+
+    slots = slots or worker_count(Settings.load(home))
+    if cluster:
+        require_cluster()
+    if "[" in str(home.root):  # It would start with its default settings, telemetry among them.
+        raise CityflowError(
+            f"Dagster's servers cannot work in a path with '[': rename {home.root}."
+        )
+    home.create()
+    open_instance(home, cluster).dispose()
+    folder = instance_folder(home, cluster)
+    os.environ |= {"CITYFLOW_HOME": str(home.root), "DAGSTER_HOME": str(folder)}
+    os.chdir(folder)
+    share_cores(slots)
+    return slots
+
+
+@click.command()
+@click.option("--port", default=3000, show_default=True, type=click.IntRange(1, 65535))
+@click.option("--cluster", is_flag=True, help="Hand each run to a `cityflow worker`.")
+@options.home
+def dev(port: int, cluster: bool, home: Home) -> None:
+    """Open this home in Dagster's UI, with its schedule and sensor running."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        raise CityflowError(f"Port {port} is taken: choose another with --port.") from None
+    from cityflow_assets.graph.automation import checked_schedule
+
+    checked_schedule(home)
+    _enter(home, cluster)
+    # Asking the source about each month can take longer than Dagster's minute.
+    os.environ.setdefault("DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS", "900")
+    # A script's background job ignores SIGINT, which is how Dagster stops itself on SIGTERM.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    workspace = str(files("cityflow_assets.graph") / "workspace.yaml")
+    python = [sys.executable, "-W", "ignore:Function `dev_command` is superseded", "-m", "dagster"]
+    given = ["--workspace", workspace, "--port", str(port), "--log-level", "warning"]
+    click.echo(f"Starting Dagster at http://127.0.0.1:{port}. Ctrl-C stops it.", err=True)
+    os.execv(sys.executable, [*python, "dev", *given])
+
+
+@click.command()
+@click.option(
+    "--slots",
+    type=click.IntRange(1),
+    help="Months to build at once.  [default: from the cores and the memory]",
+)
+@options.home
+def worker(slots: int | None, home: Home) -> None:
+    """Build the months that `cityflow dev --cluster` hands out, in the home that they share."""
+    if not home.exists:
+        raise CityflowError(f"{home.root} is not a home: give the cluster's shared one as --home.")
+    slots = _enter(home, True, slots)
+    from cityflow_assets.graph.cluster import run_worker
+
+    run_worker(home, slots)

@@ -1,0 +1,53 @@
+"""Real long-running commands for tests, and Dagster's API as its UI uses it."""
+
+import os
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+
+import httpx
+from homes import free_port, wait_for
+from support import COMMAND
+
+BACKFILL = """mutation($params: LaunchBackfillParams!) {
+  launchPartitionBackfill(backfillParams: $params) { __typename ... on PythonError { message } }
+}"""
+
+
+@contextmanager
+def running(command, **options):
+    """A process with all that it starts. What it prints shows when a test fails."""
+    with subprocess.Popen(list(map(str, command)), start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+class Dev:
+    def __init__(self, process, port):
+        self.process, self.url = process, f"http://127.0.0.1:{port}/graphql"
+
+    def ask(self, query, **variables):
+        body = {"query": query, "variables": variables}
+        return httpx.post(self.url, json=body, timeout=600, trust_env=False).json()["data"]
+
+    def monthly_assets(self):
+        assert self.process.poll() is None
+        with suppress(httpx.TransportError):
+            nodes = self.ask("{ assetNodes { assetKey { path } isPartitioned } }")["assetNodes"]
+            return [node["assetKey"] for node in nodes if node["isPartitioned"]]
+
+    def backfill(self, months):
+        """Of the monthly assets alone, so that only the sensor can release."""
+        assets = wait_for(self.monthly_assets, "the UI", pause=1)
+        said = self.ask(BACKFILL, params={"assetSelection": assets, "partitionNames": months})
+        assert said["launchPartitionBackfill"] == {"__typename": "LaunchBackfillSuccess"}
+
+
+@contextmanager
+def dev(home, *arguments):
+    port = free_port()
+    with running([*COMMAND, "dev", "--home", home.root, "--port", port, *arguments]) as process:
+        yield Dev(process, port)

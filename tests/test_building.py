@@ -1,0 +1,214 @@
+"""What a build rebuilds, what it leaves alone, and what it never loses or mixes."""
+
+import os
+import shutil
+from decimal import Decimal
+
+import pyarrow.parquet as pq
+import pytest
+import yaml
+from homes import FEBRUARY, JANUARY, fingerprint, free_port, run, trips
+from support import cityflow, query
+
+from cityflow_assets.graph import runs
+from cityflow_assets.home.paths import Home
+from cityflow_assets.ingest import rules
+from cityflow_assets.metrics.catalogue import catalogue_path
+from cityflow_assets.publish.record import SYNTHETIC_NOTE, current_release
+from cityflow_assets.synthetic.month import generate_month
+
+# Computed in SQL straight from the TLC's files: source rows, trips, outside_month, each of reversal
+# and reversed, negative_total, revenue, the count and sum of durations, and the card tip rate.
+REAL = {
+    "2022-01": (62_495, 62_077, 4, 203, 8, "1093128.18", 61_591, 53_538_832, 0.187100),
+    "2024-01": (56_551, 56_183, 2, 181, 4, "1266961.18", 55_744, 46_942_897, 0.197683),
+    "2024-03": (57_457, 57_055, 10, 195, 2, "1315815.35", 56_687, 49_007_323, 0.195631),
+    "2025-06": (49_390, 49_055, 16, 159, 1, "1273637.59", 48_119, 45_869_619, 0.198261),
+}
+
+
+def written(home, pattern="*"):
+    """Every lake file, and when it was written."""
+    return {path: path.stat().st_mtime_ns for path in home.root.glob(f"lake/2*/{pattern}")}
+
+
+@pytest.mark.parametrize("month", REAL)
+def test_real_months_have_the_right_values(green_home, month):
+    source, clean, outside, twins, negative, revenue, timed, seconds, tip_rate = REAL[month]
+    own = f"where source_month = '{month}-01'"
+    assert query(green_home, f"select source_rows from mart_source_audit {own}") == [(source,)]
+    assert query(
+        green_home,
+        f"""select count(*), sum(total_usd), count(duration_seconds), sum(duration_seconds)
+        from fct_trip {own}""",
+    ) == [(clean, Decimal(revenue), timed, seconds)]
+    assert dict(query(green_home, f"select rule, count(*) from quarantine {own} group by all")) == {
+        "outside_month": outside,
+        "reversal": twins,
+        "reversed": twins,
+        "negative_total": negative,
+    }
+    asked = ("trips", "revenue", "tip_rate", "--months", month, "--format", "json")
+    [found] = yaml.safe_load(run("metric", *asked, "--home", green_home.root).stdout)
+    assert (found["trips"], found["revenue"]) == (clean, float(revenue))
+    assert round(found["tip_rate"], 6) == tip_rate
+
+
+def test_every_real_row_is_held_and_a_second_build_does_nothing(green_home):
+    assert query(
+        green_home,
+        """select (select count(*) from fct_trip) + (select count(*) from quarantine), count(*)
+        from mart_source_audit""",
+    ) == [(2_879_055, 48)]
+    before = written(green_home), current_release(green_home)
+    assert "Nothing to do" in cityflow("build", "--home", green_home.root).stdout
+    assert (written(green_home), current_release(green_home)) == before
+
+
+def test_a_replaced_file_rebuilds_alone_and_the_home_does_not_grow(small):
+    small.withdraw_february()
+    os.utime(small.file("yellow", JANUARY))
+    assert "Nothing to do" in small.run("build").stdout
+    before, files = trips(small.home), written(small.home)
+    others = {path: at for path, at in files.items() if not path.name.startswith("green")}
+    counts = []
+    for seed in (1, 2):
+        small.generate("green", JANUARY, seed)
+        said = small.run("build")
+        assert f"To build: green {JANUARY} (source changed)." in said.stderr
+        counts.append((len(written(small.home)), len(list(small.home.releases.iterdir()))))
+    after = trips(small.home)
+    assert [key for key in before if after[key] != before[key]] == [("green", JANUARY)]
+    assert others.items() <= written(small.home).items()
+    assert counts[0] == counts[1] == (len(files) + len(files) // 4, 2)
+    assert not list((small.home.root / "staging").iterdir())
+
+
+def test_a_home_shrinks_for_no_narrower_request_absent_file_or_new_rule(
+    small, monkeypatch, request
+):
+    small.withdraw_february()
+    small.file("yellow", JANUARY).unlink()
+    assert "Nothing to do" in small.run("build").stdout
+    assert "Nothing to do" in small.run("build", "--services", "green", "--months", JANUARY).stdout
+
+    monkeypatch.setattr(rules, "REVISION", "later")
+    rules.rules_version.cache_clear()
+    request.addfinalizer(rules.rules_version.cache_clear)
+    assert "Built 3 service-months" in small.run("build").stdout
+    assert fingerprint(small.home) == small.before
+    older = "select service from mart_source_audit where not has_current_rules"
+    assert query(small.home, older) == [("yellow",)]
+    assert f"Built under older rules\n  yellow {JANUARY}" in small.run("status").stdout
+
+
+def test_a_metric_is_added_by_one_edit_and_built_from_the_lake(small, request):
+    catalogue = yaml.safe_load(catalogue_path().read_text())
+    catalogue["components"]["long_trips"] = {
+        "count": "*",
+        "where": "distance_miles > 5",
+        "description": "Trips over five miles.",
+    }
+    catalogue["metrics"]["long_share"] = {
+        "description": "The share of trips over five miles.",
+        "formula": "long_trips / trips",
+        "unit": "share",
+        "interval": "wilson",
+    }
+    (small.home.root / "metrics.yml").write_text(yaml.safe_dump(catalogue, sort_keys=False))
+    for path in small.source.glob("*.parquet"):
+        path.unlink()
+    ingested = written(small.home, "*-trips-*")
+    runs._runner.cache_clear()
+    request.addfinalizer(runs._runner.cache_clear)
+
+    # Until the rollups are rebuilt, no release may mix them with the new definitions.
+    assert "older metrics.yml" in runs.run_release(small.home)[0]
+    assert "(rollups out of date)" in small.run("build").stderr
+    [found] = yaml.safe_load(small.run("metric", "long_share", "--format", "json").stdout)
+    distances = [row[0] for row in query(small.home, "select distance_miles from fct_trip")]
+    long_trips = sum(1 for miles in distances if miles and miles > 5)
+    assert found["long_share"] == pytest.approx(long_trips / len(distances))
+    assert query(small.home, "select sum(long_trips) from rollup_day") == [(long_trips,)]
+    assert written(small.home, "*-trips-*") == ingested
+
+
+def test_every_output_of_a_synthetic_home_says_so(small):
+    small.withdraw_february()
+    for command in (["build"], ["status"], ["verify"], ["sql", "select 1"], ["metric", "trips"]):
+        said = small.run(*command)
+        assert SYNTHETIC_NOTE in said.stdout + said.stderr, command
+    assert query(small.home, "select distinct is_synthetic from mart_source_audit") == [(True,)]
+
+
+def test_real_and_generated_trips_never_share_a_home(real_data, tmp_path):
+    source, home = tmp_path / "source", Home(tmp_path / "home")
+    source.mkdir()
+    name = "green_tripdata_2024-01.parquet"
+    pq.write_table(pq.read_table(real_data / "tlc" / name)[:500], source / name)
+    for path in (real_data / "tlc").glob("taxi*"):
+        shutil.copyfile(path, source / path.name)
+    generate_month("green", "2024-02", source, source, 0.01)
+
+    said = run("build", "--source", source, "--home", home.root, fails=True)
+    assert "has synthetic trips, and this home holds real ones" in said.stderr
+    assert trips(home).keys() == {("green", "2024-01")}
+    assert SYNTHETIC_NOTE not in said.stdout
+    said = run("build", "--source", "synthetic", "--home", home.root, fails=True)
+    assert "holds real trips" in said.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("build --source nowhere", "is not tlc, synthetic, a URL or a folder"),
+        ("build --months 2025-13", "is not a month"),
+        (f"build --months {FEBRUARY}..{JANUARY}", "is reversed"),
+        ("build --months 1999-01", "outside the calendar"),
+        ("build --months 2020-01", "has no trip files"),
+        ("build --services purple", "is not a service"),
+        ("build --scale 2", "synthetic alone"),
+        ("metric tip_rat", "did you mean tip_rate"),
+        ("metric trips --by zone", "is not a known dimension"),
+        ("metric trips --where borough", "is not a filter"),
+        ("metric trips --where hour=24", "is not a valid hour"),
+        ("metric trips --where date=2025-02-30", "is not a date"),
+        ("metric trips --where borough=Queens';--", "is not a known borough"),
+        ("metric trips --where hour=1 --where hour=2", "exclude each other"),
+        ("metric trips --output nowhere/out.csv", "No such file"),
+        ("worker", "CITYFLOW_POSTGRES_URL"),
+        ("dev --cluster --port {port}", "CITYFLOW_POSTGRES_URL"),
+        ("dev --port {port}", "cannot work in a path"),
+    ],
+)
+def test_a_mistake_in_a_command_gets_one_sentence(small, monkeypatch, arguments, cause):
+    monkeypatch.delenv("CITYFLOW_POSTGRES_URL", raising=False)
+    settings = (small.home.root / "cityflow.toml").read_text()
+    [line] = small.run(*arguments.format(port=free_port()).split(), fails=True).stderr.splitlines()
+    assert cause in line
+    assert (small.home.root / "cityflow.toml").read_text() == settings
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("FORMAT", "99", "upgrade cityflow"),
+        ("FORMAT", "", "not a cityflow home"),
+        ("cityflow.toml", "source = ", "not valid TOML"),
+        ("cityflow.toml", "workers = 0", "workers"),
+        ("metrics.yml", "metrics: [", "metrics.yml is not valid"),
+        ("metrics.yml", "metrics: {}", "metrics.yml lacks"),
+        (f"receipts/{JANUARY}/green.json", "{", "delete it"),
+    ],
+)
+def test_a_mistake_in_a_home_gets_one_sentence(small, name, text, cause):
+    (small.home.root / name).write_text(text)
+    [line] = small.run("build", fails=True).stderr.splitlines()
+    assert cause in line
+
+
+def test_someones_own_folder_is_not_taken_for_a_home(small, tmp_path):
+    (tmp_path / "staging").mkdir()
+    said = run("build", "--source", small.source, "--home", tmp_path, fails=True)
+    assert "already holds 'staging'" in said.stderr
+    assert "has no release yet" in run("metric", "trips", "--home", tmp_path, fails=True).stderr

@@ -1,0 +1,79 @@
+"""The dbt project's own unit tests, its calendar, and what the asset graph says about itself."""
+
+from datetime import date
+
+import dagster as dg
+import holidays
+from dbt.cli.main import dbtRunner
+from homes import JANUARY
+from support import query
+
+from cityflow_assets.definitions import build_definitions
+from cityflow_assets.graph.instance import open_instance
+from cityflow_assets.models.session import open_session
+from cityflow_assets.publish.record import CATALOG
+from cityflow_assets.sqltext import literal
+
+
+def test_the_dbt_unit_tests_pass(small, tmp_path):
+    with open_session(small.home, tmp_path) as session:
+        # A unit test takes the columns and types of its inputs from the relations themselves.
+        session.db.execute(
+            f"""attach {literal(small.home.current / CATALOG)} as released (read_only);
+            copy from database released to memory; detach released"""
+        )
+        for source in ("reference.zone_lookup", "receipts.failures"):
+            session.add_rows(source, [])
+        outcome = dbtRunner(session.project.manifest).invoke(
+            [
+                *("test", "--select", "test_type:unit", "--no-write-json"),
+                *("--vars", f"{{database: '{session.database}'}}"),
+                *session.project.arguments(tmp_path),
+            ]
+        )
+    assert outcome.exception is None
+    assert [(it.node.name, it.message) for it in outcome.result if it.status != "pass"] == []
+    assert len(outcome.result) == len(session.project.nodes["unit_tests"]) >= 4
+
+
+def test_holidays_are_the_federal_ones(small):
+    years = range(2009, 2041)
+    federal = holidays.US(years=years, categories=holidays.GOVERNMENT)
+    # Closures that a president orders for one year are not in the calendar.
+    one_off = ("Eve", "Mourning", "Day After")
+    lasting = {day for day, name in federal.items() if not any(it in name for it in one_off)}
+    ours = dict(query(small.home, "select date_day, holiday_name from dim_date where is_holiday"))
+    assert {day for day in ours if day.year in years} == lasting
+    assert ours[date(2021, 12, 31)] == "New Year's Day (observed)"
+
+
+def test_every_asset_check_and_warehouse_column_is_described(small):
+    definitions = build_definitions(small.home, for_ui=True)
+    dg.Definitions.validate_loadable(definitions)
+    specs = {spec.key.path[-1]: spec for spec in definitions.resolve_all_asset_specs()}
+    assert [name for name, spec in specs.items() if not spec.description] == []
+    assert all(check.description for it in definitions.assets for check in it.check_specs)
+    schemas = {
+        name: spec.metadata["dagster/column_schema"].columns
+        for name, spec in specs.items()
+        if "dagster/column_schema" in spec.metadata
+    }
+    assert [(name, it.name) for name in schemas for it in schemas[name] if not it.description] == []
+    held = query(
+        small.home,
+        """select table_name, list(column_name) from information_schema.columns
+        where table_schema = 'main' and table_catalog = current_database() group by all""",
+    )
+    assert len(held) > 20
+    for table, columns in held:
+        assert set(columns) == {it.name for it in schemas[table]}, table
+        assert "?" not in {it.type for it in schemas[table]}, table
+
+
+def test_dagster_has_each_months_row_counts_and_no_telemetry(small):
+    with open_instance(small.home) as instance:
+        assert not instance.telemetry_enabled
+        asked = dg.AssetRecordsFilter(dg.AssetKey("trips_green"), asset_partitions=[JANUARY])
+        [first] = instance.fetch_materializations(asked, 1, ascending=True).records
+    rows = first.asset_materialization.metadata["dagster/partition_row_count"].value
+    assert query(small.home, "select count(*) from fct_trip where service = 'green'") == [(rows,)]
