@@ -14,9 +14,16 @@ from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Scope, Settings
 from cityflow_assets.ingest.layouts import recognise
-from cityflow_assets.ingest.reader import column_names, is_parquet
+from cityflow_assets.ingest.reader import column_names
 from cityflow_assets.sources.download import open_client, patiently, read_footer
-from cityflow_assets.sources.folder import DATA_FILE, is_reference, named_month, named_service, walk
+from cityflow_assets.sources.names import (
+    DATA_FILE,
+    is_parquet,
+    is_reference,
+    named_month,
+    named_service,
+    walk,
+)
 from cityflow_assets.sources.web import WebSource
 from cityflow_assets.text.header import plain
 

@@ -15,7 +15,7 @@ from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.ingest.layouts import recognise
 from cityflow_assets.months import parse_months
-from cityflow_assets.sources.folder import named_month
+from cityflow_assets.sources.names import named_month
 from cityflow_assets.sources.report import read_report, report_rows
 from cityflow_assets.sources.stage import fetch
 

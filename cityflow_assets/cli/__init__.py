@@ -5,7 +5,15 @@ import sys
 
 import click
 
-from cityflow_assets.cli import building, dashboard, inspecting, orchestrating, querying, simulating
+from cityflow_assets.cli import (
+    building,
+    dashboard,
+    exporting,
+    inspecting,
+    orchestrating,
+    querying,
+    simulating,
+)
 from cityflow_assets.errors import CityflowError
 
 
@@ -20,7 +28,7 @@ def cityflow(home: str | None) -> None:
         os.environ["CITYFLOW_HOME"] = home
 
 
-for module in (building, dashboard, querying, inspecting, orchestrating, simulating):
+for module in (building, dashboard, exporting, querying, inspecting, orchestrating, simulating):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cityflow.add_command(command)

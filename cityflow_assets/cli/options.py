@@ -24,6 +24,12 @@ services = click.option(
     callback=lambda _context, _option, value: [] if value is None else parse_services(value),
     help=f"Any of {', '.join(SERVICES)}, with commas.",
 )
+where = click.option(
+    "--where",
+    multiple=True,
+    metavar="DIMENSION=VALUES",
+    help="A filter, such as borough=Queens,Bronx or hour=7..9. Give it once for each dimension.",
+)
 zones = click.option(
     "--zones",
     metavar="DIR",

@@ -1,8 +1,8 @@
 """Commands that ask the warehouse a question."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -10,58 +10,89 @@ from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import CATALOG, SYNTHETIC_NOTE, current_release, usable_release
-
-
-@contextmanager
-def _engine_errors(hint: str = "") -> Iterator[None]:
-    import duckdb
-
-    try:
-        yield
-    except duckdb.CatalogException as error:
-        raise CityflowError(f"{error}{hint}") from None
-    except duckdb.Error as error:
-        raise CityflowError(str(error)) from None
+from cityflow_assets.publish.record import SYNTHETIC_NOTE, current_release, usable_release
 
 
 @click.command()
-@click.argument("query")
+@click.argument("query", required=False)
+@click.option(
+    "--file", "-f", type=click.File(encoding="utf-8-sig"), help="Read the query from this file."
+)
+@click.option(
+    "--engine",
+    type=click.Choice(["duckdb", "spark"]),
+    help="spark runs Spark SQL in Sail, and needs the spark extra.  [default: duckdb]",
+)
+@click.option("--remote", metavar="sc://HOST:PORT", help="Run it on this Spark Connect cluster.")
 @options.output_format
 @options.output
 @options.home
-def sql(query: str, style: str | None, output: str | None, home: Home) -> None:
-    """Run SQL over the warehouse, and over any Parquet or CSV path."""
-    from cityflow_assets.bikes.relations import add_unreleased
-    from cityflow_assets.cli.output import print_result
-    from cityflow_assets.reading import open_database
+def sql(
+    query: str | None,
+    file: TextIO | None,
+    engine: str | None,
+    remote: str | None,
+    style: str | None,
+    output: str | None,
+    home: Home,
+) -> None:
+    """Run SQL over the warehouse, and over Parquet and CSV files, patterns and folders.
 
-    release = usable_release(home) if current_release(home) else None
-    hint = (
-        "" if release else f"\n{home.root} has no release yet: run cityflow build, or give --home."
-    )
-    with (
-        _engine_errors(hint),
-        open_database(release.folder(home) / CATALOG if release else None) as db,
-    ):
-        if not release:
-            add_unreleased(db, home)
-        if not db.extract_statements(query):
-            raise CityflowError("The query is empty.")
-        print_result(db.execute(query), style, output)
-    if release and release.synthetic:
+    With no QUERY and no --file, it is read from standard input.
+    """
+    from cityflow_assets.asking.spark import run_spark_sql
+    from cityflow_assets.asking.sql import run_sql
+    from cityflow_assets.cli.output import print_result
+
+    if (query and file) or (query is None and not file and sys.stdin.isatty()):
+        raise CityflowError("Give one query: as an argument, with --file, or on standard input.")
+    if remote and engine == "duckdb":
+        raise CityflowError("--remote is for --engine spark.")
+    if query is None or query == "-":
+        query = (file or click.open_file("-", encoding="utf-8-sig")).read()
+    is_spark = remote or engine == "spark"
+    with run_spark_sql(home, query, remote) if is_spark else run_sql(home, query) as result:
+        print_result(result, style, output)
+    if (release := current_release(home)) and release.synthetic:
         note(SYNTHETIC_NOTE)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--zones",
+    "--lookup",
+    metavar="PATH",
+    type=click.Path(exists=True, path_type=Path),
+    help="The zone lookup, or its folder.  [default: beside FILE, or the home's]",
+)
+@click.option("--format", "style", type=click.Choice(["table", "json"]), default="table")
+@options.home
+def peek(file: Path, zones: Path | None, style: str, home: Home) -> None:
+    """Profile a raw trip file as it is, with no rule applied."""
+    from cityflow_assets.asking.peek import peek as profile
+    from cityflow_assets.asking.peek import zone_files
+    from cityflow_assets.cli.output import WRITERS, write_table
+
+    found = profile(file, zone_files(zones, file.parent, home.zones))
+    if style == "json":
+        WRITERS[style](list(found), iter([[tuple(found.values())]]), sys.stdout)
+        return
+    if found.pop("synthetic"):
+        note(SYNTHETIC_NOTE)
+    for name, value in found.items():
+        if not isinstance(value, list):
+            shown = f"{round(value, 2):,}" if isinstance(value, int | float) else value
+            click.echo(f"{name.replace('_', ' '):<23}{shown}")
+        elif value:
+            click.echo()
+            write_table(list(value[0]), iter([[tuple(row.values()) for row in value]]), sys.stdout)
 
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--by", multiple=True, metavar="DIMENSIONS", help="What to group by, with commas.")
-@click.option(
-    "--where",
-    multiple=True,
-    metavar="DIMENSION=VALUES",
-    help="A filter, such as borough=Queens,Bronx or hour=7..9. Give it once for each dimension.",
-)
+@options.where
 @options.months
 @options.services
 @click.option(
@@ -82,6 +113,7 @@ def metric(
     home: Home,
 ) -> None:
     """Report metrics with their 95% intervals. With no name, list them."""
+    from cityflow_assets.asking.sql import engine_errors
     from cityflow_assets.cli.output import print_result
     from cityflow_assets.metrics import answers
     from cityflow_assets.metrics.questions import read_question
@@ -91,7 +123,7 @@ def metric(
         with open_database(None) as db:
             print_result(answers.list_metrics(db, home), style, output)
         return
-    with _engine_errors(), open_warehouse(home) as (db, catalogue):
+    with engine_errors(), open_warehouse(home) as (db, catalogue):
         question = read_question(db, catalogue, names, by, where, months, services)
         remarks = answers.answer(db, catalogue, question)
         for_people = style in (None, "table") and not (output and not style)

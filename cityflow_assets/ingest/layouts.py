@@ -215,6 +215,11 @@ class Match:
     columns: list[str]
     """The columns that describe the trip."""
 
+    @property
+    def is_mostly_unknown(self) -> bool:
+        """Our own extracts, and other tables about trips, share a few names with the layouts."""
+        return len(self.unknown) >= len(self.fields)
+
 
 def closest(columns: Iterable[str], service: str | None = None) -> tuple[Layout, int]:
     """The layout that knows most of these columns, and how many. A tie goes to `service`."""

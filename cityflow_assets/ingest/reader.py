@@ -1,6 +1,5 @@
 """Opens a source file for both engines."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +12,11 @@ from cityflow_assets.ingest.layouts import FIELDS, KNOWN_COLUMNS, Match, recogni
 from cityflow_assets.ingest.opened import FILE_ROW, SAMPLE_ROWS, UNREADABLE, Opened
 from cityflow_assets.services import BIKES
 from cityflow_assets.sources.bike_files import unpacked
+from cityflow_assets.sources.names import is_parquet
 from cityflow_assets.sqltext import read_parquet
 from cityflow_assets.synthetic.truth import MARKER
 from cityflow_assets.text.header import read_header
 from cityflow_assets.text.times import TIME, choose_reading
-
-
-def is_parquet(path: Path) -> bool:
-    return bool(re.fullmatch(r"\.(parquet|pq)", path.suffix, re.IGNORECASE))
 
 
 def parquet_metadata(path: Path, name: str | None = None) -> dict[str, str]:

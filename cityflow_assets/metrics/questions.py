@@ -109,15 +109,13 @@ def _with_services(
     return replace(question, where=question.where | {"service": chosen}, left_out=left_out)
 
 
-def read_question(
+def read_filters(
     db: duckdb.DuckDBPyConnection,
     catalogue: Catalogue,
-    names: Iterable[str],
-    by: Iterable[str] = (),
-    where: Iterable[str] = (),
-    months: Iterable[str] = (),
-    services: Iterable[str] = (),
-) -> Question:
+    where: Iterable[str],
+    months: Iterable[str],
+    services: Iterable[str],
+) -> dict[str, list[str]]:
     """Values of one filter are alternatives. Several filters on one dimension must all hold."""
     given = [
         *where,
@@ -141,6 +139,19 @@ def read_question(
             raise CityflowError(
                 f"The filters on {name} exclude each other: list alternatives with commas."
             )
+    return filters
+
+
+def read_question(
+    db: duckdb.DuckDBPyConnection,
+    catalogue: Catalogue,
+    names: Iterable[str],
+    by: Iterable[str] = (),
+    where: Iterable[str] = (),
+    months: Iterable[str] = (),
+    services: Iterable[str] = (),
+) -> Question:
+    filters = read_filters(db, catalogue, where, months, services)
     if not (metrics := [_choose(name, catalogue.metrics, "metric") for name in _split(names)]):
         raise CityflowError("Name a metric: cityflow metric lists them.")
     dimensions = [_choose(name, catalogue.dimensions, "dimension") for name in _split(by)]

@@ -64,9 +64,8 @@ def _identify(path: Path, before: Export | None) -> Export:
             service=None,
             error=str(error) if before and before.service else None,
         )
-    # Our own extracts, and other tables about trips, share a few names with the layouts.
-    is_trips = len(match.fields) > len(match.unknown)
-    return Export(version=_version(path), service=match.layout.service if is_trips else None)
+    service = None if match.is_mostly_unknown else match.layout.service
+    return Export(version=_version(path), service=service)
 
 
 def _split(home: Home, path: Path, export: Export, months: list[str], staging: Path) -> None:

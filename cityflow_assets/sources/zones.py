@@ -8,7 +8,7 @@ from pathlib import Path
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home, write_atomically
 from cityflow_assets.home.settings import TLC, Settings
-from cityflow_assets.sources.folder import walk
+from cityflow_assets.sources.names import walk
 from cityflow_assets.zones.facts import LOOKUP_FILE, SHAPES_FILE
 from cityflow_assets.zones.schematic import is_schematic, write_schematic
 

@@ -1,0 +1,88 @@
+"""cityflow from Python: open a home, and get a query or a metric as a Polars frame.
+
+from cityflow_assets.api import open_home
+
+city = open_home("cityflow-data")
+city.metric("trips", "tip_rate", by="year", where={"borough": "Queens"})
+city.sql("select rule, count(*) from quarantine group by all")
+"""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from cityflow_assets.asking.sql import engine_errors, run_sql
+from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
+from cityflow_assets.metrics import answers
+from cityflow_assets.metrics.questions import read_question
+from cityflow_assets.publish.record import SYNTHETIC_NOTE, usable_release
+from cityflow_assets.reading import open_warehouse
+
+__all__ = ["CityflowError", "CityflowWarning", "Warehouse", "open_home"]
+
+Values = str | int | Iterable[str | int]
+
+
+class CityflowWarning(UserWarning):
+    """Something that the command line would say beside a result."""
+
+
+def _listed(values: Values) -> list[str]:
+    return (
+        [str(it) for it in values]
+        if isinstance(values, Iterable) and not isinstance(values, str)
+        else [str(values)]
+    )
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    """Each call reads the newest release, and holds nothing open afterwards."""
+
+    home: Home
+
+    @property
+    def synthetic(self) -> bool:
+        return usable_release(self.home).synthetic
+
+    def sql(self, query: str) -> pl.DataFrame:
+        """As `cityflow sql`: read-only, and able to name Parquet and CSV paths."""
+        with run_sql(self.home, query) as result:
+            return result.pl()
+
+    def metrics(self) -> pl.DataFrame:
+        """The name, unit and description of each metric."""
+        with open_warehouse(self.home) as (db, _):
+            return answers.list_metrics(db, self.home).pl()
+
+    def metric(
+        self,
+        *names: str,
+        by: Values = (),
+        where: Mapping[str, Values] | None = None,
+        months: Values = (),
+        services: Values = (),
+        details: bool = False,
+    ) -> pl.DataFrame:
+        """As `cityflow metric`: the dimensions, then each metric with its `_low` and `_high`."""
+        filters = [f"{name}={','.join(_listed(it))}" for name, it in (where or {}).items()]
+        with engine_errors(), open_warehouse(self.home) as (db, catalogue):
+            question = read_question(
+                db, catalogue, names, _listed(by), filters, _listed(months), _listed(services)
+            )
+            for remark in answers.answer(db, catalogue, question):
+                if "95% intervals" not in remark:
+                    warnings.warn(remark, CityflowWarning, stacklevel=2)
+            return answers.select_answer(db, question, details).pl()
+
+
+def open_home(path: str | Path | None = None) -> Warehouse:
+    """The home at `path`, else at `CITYFLOW_HOME`, else `./cityflow-data`."""
+    warehouse = Warehouse(Home.at(path))
+    if warehouse.synthetic:
+        warnings.warn(SYNTHETIC_NOTE, CityflowWarning, stacklevel=2)
+    return warehouse

@@ -1,0 +1,1 @@
+"""Questions asked in SQL, of the warehouse and of loose files, and the answers taken away."""
