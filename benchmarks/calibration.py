@@ -1,6 +1,6 @@
 """The seeded studies behind docs/statistics.md. Prints its tables as Markdown.
 
-    python benchmarks/calibration.py [intervals changepoints zones congestion] [--green HOME]
+    python benchmarks/calibration.py [intervals alarms power zones congestion real] [--green HOME]
 
 HOME holds the real green months of 2022 to 2025, and adds the studies on real data.
 """
@@ -26,10 +26,10 @@ def table(title, header, rows):
 
 
 def intervals(runs, _green):
-    spans = [(31, False), (91, False), (365, False), (1461, False), (365, True)]
+    spans = [(31, False), (91, False), (365, False), (365, True)]
     table(
         f"Coverage of 95% intervals, {runs(2000)} runs each",
-        ["Metric", "Trips a day", "Month", "Quarter", "Year", "Four years", "Year, by month"],
+        ["Metric", "Trips a day", "Month", "Quarter", "Year", "Year, by month"],
         (
             [f"`{name}`", f"{size:,}"]
             + [
@@ -42,14 +42,15 @@ def intervals(runs, _green):
     )
 
 
-def changepoints(runs, green):
+def noises(green):
     cases = {"AR(1), four years": {}, "AR(1), one year": {"years": 1}}
     if green:
-        residuals = simulations.real_residuals(green)
-        print(f"\nReal residuals have a standard deviation of {residuals.std():.1%}.")
-        cases["Real green, four years"] = {"noise": simulations.resampled(residuals)}
-        changes = simulations.changes_beside_plain_comparisons(green)
-        table("Real changepoints", ["Date", "Reported", "28 days either side"], changes)
+        noise = simulations.resampled(simulations.real_residuals(green))
+        cases["Real green, four years"] = {"noise": noise}
+    return cases
+
+
+def alarms(runs, green):
     penalties = (12, 16, 20, 24)
     table(
         f"Runs with a false changepoint, of {runs(300)} with no step",
@@ -60,21 +61,23 @@ def changepoints(runs, green):
                 simulations.changepoint_rates(runs(300), penalty=it, seed=1, **case)["false"]
                 for it in penalties
             ]
-            for name, case in cases.items()
+            for name, case in noises(green).items()
         ),
     )
 
-    def power(step, case):
-        rates = simulations.changepoint_rates(runs(300), step, seed=2, **case)
+
+def power(runs, green):
+    def row(step, case):
+        rates = simulations.changepoint_rates(runs(200), step, seed=2, **case)
         covered = rates["covered"] / max(rates["seen"], 1e-9)
         return [rates["seen"], rates["dated"], rates["sized"], covered, rates["false"]]
 
     table(
-        f"Runs in which a step is found, of {runs(300)}",
+        f"Runs in which a step is found, of {runs(200)}",
         ["Noise", "Step", "Within 28 days", "Within 3 days", "And 2 points", "Covered", "Another"],
         (
-            [name, f"{step:+.0%}", *power(step, case)]
-            for name, case in cases.items()
+            [name, f"{step:+.0%}", *row(step, case)]
+            for name, case in noises(green).items()
             for step in (0.12, -0.12 if not case else 0.25)
         ),
     )
@@ -89,11 +92,28 @@ def zones(runs, _green):
                 days,
                 runs(count),
                 *simulations.zone_false_alarms(runs(count), days, seed=1).values(),
-                *simulations.zone_power(runs(50), days, seed=2).values(),
+                *simulations.zone_power(runs(20), days, seed=2).values(),
             ]
-            for days, count in ((31, 400), (91, 300), (365, 200))
+            for days, count in ((31, 300), (91, 200), (365, 100))
         ),
     )
+
+
+def real(runs, green):
+    if not green:
+        return
+    residuals = simulations.real_residuals(green)
+    print(f"\nReal residuals have a standard deviation of {residuals.std():.1%}.")
+    changes = simulations.changes_beside_plain_comparisons(green)
+    table("Real changepoints", ["Date", "Reported", "28 days either side"], changes)
+    noise = simulations.resampled(residuals)
+    table(
+        f"Coverage of trips per day on real noise, {runs(2000)} runs each",
+        ["Month", "Quarter", "Year"],
+        [[simulations.coverage_on_noise(noise, days, runs(2000)) for days in (31, 91, 365)]],
+    )
+    counts = simulations.zones_that_replicate(green)
+    table("Real zones", ["Flagged in 2022 and 2023", "Same sign in 2024 and 2025"], [counts])
 
 
 def congestion(runs, _green):
@@ -102,7 +122,7 @@ def congestion(runs, _green):
 
 
 def main():
-    studies = {it.__name__: it for it in (intervals, changepoints, zones, congestion)}
+    studies = {it.__name__: it for it in (intervals, alarms, power, zones, congestion, real)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))
     parser.add_argument("--green", type=Path, metavar="HOME")

@@ -210,6 +210,41 @@ def real_residuals(db):
     return logs - np.polynomial.Polynomial.fit(days, logs, 3)(days)
 
 
+def coverage_on_noise(noise, days, runs, seed=0):
+    """How often the interval of trips per day holds the mean that this noise wanders around."""
+    rng = np.random.default_rng([seed, days])
+    trips = 2000 * (1 + np.array([noise(rng, days) for _ in range(runs)]))
+    dates = np.datetime64("2022-01-01") + np.arange(days)
+    found = run_metric(
+        "trips_per_day", run=np.arange(runs)[:, None], _date=dates, trips=trips, days=1
+    )
+    return np.mean((np.array(found["low"]) <= 2000) & (np.array(found["high"]) >= 2000))
+
+
+def zones_that_replicate(db):
+    """Zones flagged in 2022 and 2023 and tested in 2024 and 2025, and how many keep their sign."""
+    halves = []
+    for years in ("2022, 2023", "2024, 2025"):
+        half = duckdb.connect()
+        rows = db.sql(f"from rollup_zone_day where year(date) in ({years})").to_arrow_table()
+        half.register("rollup_zone_day", rows)
+        halves.append(
+            {
+                (it["payment_type"][0], zone): (flagged, np.sign(difference))
+                for table, it in compare_zones(half)
+                if table == "zone_comparisons"
+                for zone, flagged, difference in zip(
+                    it["zone_id"], it["is_flagged"], it["difference"], strict=True
+                )
+            }
+        )
+    early, late = halves
+    kept = [
+        sign == late[key][1] for key, (flagged, sign) in early.items() if flagged and key in late
+    ]
+    return len(kept), int(sum(kept))
+
+
 def changes_beside_plain_comparisons(db):
     """Each changepoint, with the change in raw trips between the ordinary days 28 either side."""
     return db.execute(

@@ -43,7 +43,7 @@ def _yearly_terms(dates: Array) -> Array:
 
 def _stl(day: Array, weekly: Array, residual: Array) -> tuple[Array, Array]:
     """The weekly season, as it shifts over about a year, and the slow part of the residual."""
-    from statsmodels.tsa.stl._stl import STL
+    from statsmodels.tsa.seasonal import STL
 
     # STL needs every day. A gap takes its weekday's usual value, which goes no further than here.
     usual = np.bincount(day % 7, weekly, 7) / np.maximum(np.bincount(day % 7, minlength=7), 1)
