@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cityflow_assets.statistics.days import Array
 
-PENALTY = 20.0
+PENALTY = 24.0
 """What a step must save in squared error, in long-run variances. docs/statistics.md measures it."""
 MIN_DAYS = 182
 LASTING_DAYS = 28
@@ -22,7 +22,7 @@ NOISE = 0.005
 _WITH_SEASON = (67, 0.3, 8.0)
 _WITHOUT_SEASON = (45, 0.5, 0.0)
 # A series too short for a season has fewer days on which to raise a false alarm.
-_SHORT_DISCOUNT = 0.8
+_SHORT_DISCOUNT = 2 / 3
 _ROUNDS = 3
 
 
