@@ -205,7 +205,7 @@ def test_old_snapshots_go_and_their_departures_stay(live):
     assert total(live.files) == 3
 
 
-def test_the_schedule_is_off_and_never_queues(live):
+def test_the_schedule_is_off_and_never_queues(live, monkeypatch):
     schedule = poll_schedule(live.home)
     definitions = dg.Definitions(bike_assets(live.home), [schedule], jobs=[POLL_JOB])
     job = definitions.resolve_job_def(POLL_JOB.name)
@@ -217,6 +217,10 @@ def test_the_schedule_is_off_and_never_queues(live):
         assert job.execute_in_process(instance=instance).success
         assert total(live.files) == 3
         assert isinstance(schedule(dg.build_schedule_context(instance)), dg.RunRequest)
+        monkeypatch.setattr("cityflow_assets.graph.bike_assets.KEPT_POLLS", 1)
+        latest = instance.create_run_for_job(job, status=dg.DagsterRunStatus.FAILURE)
+        schedule(dg.build_schedule_context(instance))
+        assert instance.get_run_ids() == [latest.run_id]
         instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED)
         assert isinstance(schedule(dg.build_schedule_context(instance)), dg.SkipReason)
     with live.home.lock(LOCK):

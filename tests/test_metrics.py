@@ -129,9 +129,11 @@ def assert_equal(rows, trips, names, by):
 
 
 def test_no_metric_or_dimension_lacks_an_independent_value():
-    catalogue = load_catalogue()
+    # Those of bikes alone are in test_bikes_warehouse.py.
+    catalogue = load_catalogue().for_services(["yellow"])
     assert catalogue.metrics.keys() == EXPECTED.keys()
-    assert {name for name, it in catalogue.dimensions.items() if not it.bins} == DIMENSIONS.keys()
+    plain = {name for name, it in catalogue.dimensions.items() if not it.bins and not it.services}
+    assert plain == DIMENSIONS.keys()
 
 
 @pytest.mark.parametrize("by", [[], ["service"]])

@@ -13,6 +13,8 @@ from cityflow_assets.errors import CityflowError
 
 MAX_DOCUMENT_BYTES = 50_000_000
 """The whole system's largest document is about 1 MB."""
+MAX_STATIONS = 20_000
+"""Citi Bike has about 2,200."""
 CLOCK_SLACK_SECONDS = 300
 
 STATIONS = pl.Schema(
@@ -104,6 +106,10 @@ def read_stations(body: bytes, name: str) -> pl.DataFrame:
     placed = stations.filter(north.abs() <= 90, east.abs() <= 180, (north != 0) | (east != 0))
     if placed.is_empty():
         raise CityflowError(f"{name} has no station with a position.")
+    if len(placed) > MAX_STATIONS:
+        raise CityflowError(f"{name} has {len(placed):,} stations: the most is {MAX_STATIONS:,}.")
+    if placed["capacity"].eq_missing(0).all():
+        raise CityflowError(f"Every station in {name} has a capacity of 0, so no ride can start.")
     return placed.unique("feed_id", keep="last").sort("station_id", "feed_id")
 
 

@@ -9,13 +9,10 @@ import numpy.typing as npt
 import polars as pl
 
 from cityflow_assets.bikes.settings import BikeSettings
-from cityflow_assets.errors import CityflowError
 from cityflow_assets.ingest.clock import NEW_YORK
 
 Array = npt.NDArray[Any]
 
-MAX_STATIONS = 20_000
-"""Citi Bike has about 2,200."""
 _KM_PER_DEGREE = 111.2
 
 
@@ -42,16 +39,10 @@ def midnight(day: date) -> int:
 
 class Model:
     def __init__(self, stations: pl.DataFrame, settings: BikeSettings) -> None:
-        if len(stations) > MAX_STATIONS:
-            raise CityflowError(
-                f"There are {len(stations):,} stations: the most is {MAX_STATIONS:,}."
-            )
         self.settings = settings
         # GBFS makes capacity optional.
         given = stations["capacity"]
         self.capacity = given.cast(pl.Float64).fill_null(given.median() or 20).to_numpy()
-        if not self.capacity.any():
-            raise CityflowError("Every station has a capacity of 0, so no ride can start.")
         north, east = stations["latitude"].to_numpy(), stations["longitude"].to_numpy()
         places = _KM_PER_DEGREE * (east * np.cos(np.radians(np.median(north))) + 1j * north)
         network = np.zeros(len(stations))

@@ -9,6 +9,8 @@ from cityflow_assets.graph.stages import stage_assets
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Settings
 
+KEPT_POLLS = 120
+
 
 def bike_assets(home: Home) -> list[dg.AssetsDefinition]:
     def poll(context: dg.AssetExecutionContext) -> Outcome:
@@ -64,6 +66,9 @@ def poll_schedule(home: Home) -> dg.ScheduleDefinition:
         polls = dg.RunsFilter(job_name=POLL_JOB.name, statuses=UNFINISHED)
         if context.instance.get_runs(polls, limit=1):
             return dg.SkipReason("The last poll has not finished.")
+        # Each run leaves a file of events, and there are 1,440 a day.
+        for run in context.instance.get_runs(dg.RunsFilter(job_name=POLL_JOB.name))[KEPT_POLLS:]:
+            context.instance.delete_run(run.run_id)
         return dg.RunRequest()
 
     return poll_bike_feed

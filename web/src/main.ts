@@ -54,9 +54,11 @@ function introduce(): void {
       h("a", { href: "#trust" }, "See what is missing"),
     );
   }
+  const hasBikes = site.services.some((it) => it.service === "citibike");
+  const bikes = hasBikes ? " Bike rides: Citi Bike, operated by Lyft." : "";
   const source =
     site.synthetic_note ??
-    "Taxi and for-hire trip records and taxi zones: New York City Taxi and Limousine Commission.";
+    `Taxi and for-hire trip records and taxi zones: New York City Taxi and Limousine Commission.${bikes}`;
   fill(find("footer"), `${source} Built with cityflow on ${dayName(site.released)}.`);
 }
 

@@ -14,6 +14,8 @@ export interface Table {
   files: DataFile[];
   dimensions?: Record<string, string>;
   components?: string[];
+  /** The only services that it holds, if it does not hold all. */
+  services?: string[];
   by_zone?: boolean;
 }
 

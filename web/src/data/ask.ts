@@ -32,7 +32,8 @@ export function sourceOf(
     (view.active.includes("dates") && !dimensions.month ? 0.5 : 0);
   return Object.entries(site.tables)
     .filter(
-      ([, { components, dimensions = {}, by_zone }]) =>
+      ([, { components, dimensions = {}, by_zone, services = [] }]) =>
+        (!services.length || view.services.every((it) => services.includes(it))) &&
         needed.every((it) => it in dimensions) &&
         defined.every((metric) => metric.components.every((it) => components?.includes(it))) &&
         (!by_zone || "pickup_zone" in only),

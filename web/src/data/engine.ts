@@ -44,6 +44,8 @@ export class Engine {
     const connection = await this.db.connect();
     // Two zone ids make 18 bits, so flows are grouped in an array and not in a hash table.
     await connection.query("set perfect_ht_threshold = 18; set autoload_known_extensions = false");
+    // With this optimiser, a sort of rows that are known to be none is fatal to the whole engine.
+    await connection.query("set disabled_optimizers = 'column_lifetime'");
     return connection;
   }
 

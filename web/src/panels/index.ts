@@ -3,6 +3,7 @@
 import { card } from "../chart/card";
 import { type Panel, section } from "../chart/panel";
 import { fill, h } from "../dom";
+import { bikes } from "./bikes";
 import { congestion } from "./congestion";
 import { sqlConsole } from "./console";
 import { drivers } from "./drivers";
@@ -14,7 +15,7 @@ import { share } from "./share";
 import { trust } from "./trust";
 import { week } from "./week";
 
-const PANELS: Panel[] = [week, places, hours, share, drivers, congestion, trust, origins];
+const PANELS: Panel[] = [week, places, hours, share, drivers, congestion, bikes, trust, origins];
 
 /** `opening` holds the headline figures that are already on screen. */
 export function mountPanels(main: HTMLElement, nav: HTMLElement, opening?: Node): void {

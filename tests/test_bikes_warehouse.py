@@ -1,0 +1,165 @@
+"""Bikes in a whole build: beside taxis, and on the real months with the real snapshots."""
+
+import json
+from zipfile import ZipFile
+
+import polars as pl
+import pytest
+from homes import run
+from polars import col
+from support import query
+
+from cityflow_assets.bikes.simulation import Simulation
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import read_receipt
+from cityflow_assets.metrics.catalogue import load_catalogue
+from cityflow_assets.reading import open_warehouse
+
+TAXI_METRICS = list(load_catalogue().for_services(["green"]).metrics)
+
+
+def metric(home, *arguments):
+    return json.loads(run("metric", *arguments, "--format", "json", "--home", home.root).stdout)
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """A synthetic month of taxis, what it answered, and then the same home with bikes."""
+    home = Home(tmp_path_factory.mktemp("mixed"))
+    scope = ("--months", "2024-03", "--home", home.root)
+    run("build", "--source", "synthetic", "--scale", 0.01, "--services", "yellow", *scope)
+    assert query(home, "select count(*) from dim_station, sim_trips") == [(0,)]
+    assert not [
+        it for it in read_receipt(home, "yellow", "2024-03").committed.files if "bike" in it
+    ]
+    before = [metric(home, *TAXI_METRICS, *by) for by in ([], ["--by", "operator,day_type"])]
+    run("build", "--services", "citibike", *scope)
+    return home, before
+
+
+def test_no_taxi_metric_moves_when_bikes_are_added(mixed):
+    home, before = mixed
+    for rows, by in zip(before, ([], ["--by", "operator,day_type"]), strict=True):
+        assert metric(home, *TAXI_METRICS, *by) == [pytest.approx(row, abs=1e-9) for row in rows]
+    assert "Left out: citibike" in run("metric", "trips", "--home", home.root).stderr
+    run("verify", "--home", home.root)
+
+
+def test_bikes_count_when_they_are_asked_for(mixed):
+    home, _ = mixed
+    held = dict(query(home, "select service, count(*) from fct_trip group by all"))
+    assert {it["service"]: it["trips"] for it in metric(home, "trips", "--by", "service")} == held
+    for asked in (["--services", "citibike"], ["--where", "operator=citi bike"]):
+        [row] = metric(home, "trips", "revenue", "mean_distance_mi", *asked)
+        assert (row["trips"], row["revenue"], row["mean_distance_mi"]) == (
+            held["citibike"],
+            None,
+            None,
+        )
+    both = metric(home, "trips", "--by", "rider_type", "--services", "yellow,citibike")
+    assert sum(it["trips"] for it in both) == sum(held.values())
+
+
+@pytest.mark.parametrize(
+    ("by", "column"),
+    [
+        *((it, it) for it in ("rider_type", "bike_type", "start_station_name", "end_station_name")),
+        *((it, f"{it}_id") for it in ("start_station", "end_station")),
+        ("hour", "pickup_hour"),
+    ],
+)
+def test_bike_metrics_equal_the_rides(mixed, by, column):
+    home, _ = mixed
+    with open_warehouse(home) as (db, _):
+        rides = db.sql("from fct_trip where service = 'citibike'").pl()
+    expected = rides.group_by(column).agg(
+        trips=pl.len(),
+        member_share=(col("rider_type") == "member").mean(),
+        electric_share=(col("bike_type") == "electric").mean(),
+    )
+    names = expected.columns[1:]
+    found = {row[by]: [row[it] for it in names] for row in metric(home, *names, "--by", by)}
+    assert found == {key: pytest.approx(values) for key, *values in expected.rows()}
+
+
+def test_bike_and_taxi_times_are_of_the_same_zone_pairs(mixed):
+    home, _ = mixed
+    expected = query(
+        home,
+        """select pickup_zone_id, dropoff_zone_id,
+            avg(duration_seconds) filter (service = 'citibike'),
+            avg(duration_seconds) filter (service = 'yellow')
+        from fct_trip
+        where pickup_zone_id <> dropoff_zone_id and greatest(pickup_zone_id, dropoff_zone_id) < 264
+        group by all
+        having least(count(duration_seconds) filter (service = 'citibike'),
+            count(duration_seconds) filter (service = 'yellow')) >= 10
+        order by all""",
+    )
+    found = """select pickup_zone, dropoff_zone, bike_seconds / bike_trips, taxi_seconds / taxi_trips
+        from mart_bike_taxi_times order by all"""
+    assert len(expected) > 5
+    assert query(home, found) == [pytest.approx(row) for row in expected]
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory, real_data):
+    home, files = Home(tmp_path_factory.mktemp("real")), real_data / "citibike"
+    run("build", "--source", files, "--zones", real_data / "tlc", "--home", home.root)
+    before = metric(home, "trips", "mean_duration_min", "member_share", "--by", "month")
+    run(
+        *("simulate", "--stations", files / "station_information.json", "--days", 1),
+        *("--snapshots", files / "station_status_2024-03.zip", "--home", home.root),
+    )
+    assert metric(home, "trips", "mean_duration_min", "member_share", "--by", "month") == before
+    return home
+
+
+def test_the_five_real_months(real):
+    audit = """select strftime(source_month, '%Y-%m'), source_rows, count(*), any_value(layout)
+        from mart_source_audit inner join fct_trip using (service, source_month) group by all order by 1"""
+    assert query(real, audit) == [
+        ("2016-01", 7_479, 7_479, "citibike_2013"),
+        ("2020-12", 11_694, 11_694, "citibike_2013"),
+        ("2021-02", 4_881, 4_881, "citibike"),
+        ("2024-03", 65_581, 65_581, "citibike"),
+        ("2024-11", 85_294, 85_294, "citibike"),
+    ]
+    assert query(real, "select count(*) from fct_trip where pickup_date = '2024-10-31'") == [(13,)]
+    nothing = "select count(coalesce(fare_usd, tip_usd, total_usd, distance_miles)) from fct_trip"
+    assert query(real, nothing) == [(0,)]
+
+
+def test_real_stations_are_where_the_feed_says(real, real_data):
+    listed = json.loads((real_data / "citibike" / "station_information.json").read_text())
+    feed = {it["short_name"]: (it["lat"], it["lon"]) for it in listed["data"]["stations"]}
+    rows = query(real, "select station_id, zone_id, latitude, longitude from dim_station")
+    assert len(rows) == len({row[0] for row in rows})
+    jersey = [row for row in rows if row[0].startswith(("JC", "HB")) and row[0] in feed]
+    assert {row[1] for row in jersey} == {265}
+    assert sum(row[2:] == pytest.approx(feed[row[0]], abs=5e-4) for row in jersey) >= 80
+    known = "in (select station_id from dim_station)"
+    lost = f"select count(*) from fct_trip where start_station_id not {known} or end_station_id not {known}"
+    assert query(real, lost) == [(0,)]
+
+
+def test_the_held_out_half_is_within_15_percent(real, real_data):
+    with ZipFile(real_data / "citibike" / "station_status_2024-03.zip") as archive:
+        times = sorted(int(name[:10]) for name in archive.namelist())
+    # New York was four hours behind UTC throughout.
+    since, until = (f"make_timestamp({(it - 4 * 3600) * 10**6})" for it in (times[409], times[-1]))
+    [(observed, actual)] = query(
+        real,
+        f"""select (select count(*) from sim_trips where started_at between {since} and {until}),
+            (select count(*) from fct_trip where pickup_at between {since} and {until})""",
+    )
+    assert observed == pytest.approx(actual, rel=0.15)
+    [fit] = Simulation.read(real).calibrations
+    assert (fit.held_out_estimate, fit.held_out_rides) == pytest.approx(
+        (observed, actual), rel=0.02
+    )
+    assert abs(fit.error) < fit.dock_error < fit.dock_hour_error
+    kinds = "select source, is_calibrated, count(*) from sim_trips group by all order by all"
+    marts = "select source, is_calibrated, sum(trips) from mart_sim_hours group by all order by all"
+    assert query(real, kinds) == query(real, marts)
+    assert [it[:2] for it in query(real, kinds)] == [("modelled", False), ("observed", True)]
