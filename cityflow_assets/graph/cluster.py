@@ -18,10 +18,13 @@ def require_cluster() -> None:
     import redis
 
     for name, example in {POSTGRES: "postgresql://user@host/db", REDIS: "redis://host"}.items():
-        if not os.environ.get(name, "").startswith(example.partition(":")[0]):
+        if "://" not in os.environ.get(name, ""):
             raise CityflowError(f"A cluster needs {name}, such as {example}.")
+    address = os.environ[POSTGRES].partition("://")[2]
+    # SQLAlchemy's default driver is not the one that dagster-postgres installs.
+    os.environ[POSTGRES] = f"postgresql+psycopg2://{address}"
     try:
-        psycopg2.connect(os.environ[POSTGRES], connect_timeout=10).close()
+        psycopg2.connect(f"postgresql://{address}", connect_timeout=10).close()
     except psycopg2.ProgrammingError:  # Its message would repeat the password.
         raise CityflowError(f"{POSTGRES} is not a valid Postgres URL.") from None
     except psycopg2.Error as error:
