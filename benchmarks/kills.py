@@ -25,7 +25,7 @@ from cityflow_assets.publish.record import current_release
 from cityflow_assets.reading import open_warehouse
 
 COMMAND = [sys.executable, "-m", "cityflow_assets"]
-MONTHS = ["--months", "2025-01..2025-03", "--services", "yellow,green", "--scale", "0.002"]
+MONTHS = ["--months", "2025-01..2025-02", "--services", "yellow,green", "--scale", "0.002"]
 KILLS_IN_A_ROUND = 6
 
 Fingerprint = set[tuple[object, ...]]
@@ -95,11 +95,12 @@ def main() -> None:
             expected.append(fingerprint(calm))
         home, hit, turn = Home(Path(scratch, "home")), Counter[str](), 0
         while hit.total() < given.kills:
+            imports, left = 0.25 * cost, 0.75 * cost
             for _ in range(min(KILLS_IN_A_ROUND, given.kills - hit.total())):
-                # The first quarter of a build is imports.
-                moment = chance.uniform(0.25, 1) * cost
-                if run_until(home, sources[turn], moment, chance.random() < 0.5):
+                worked = chance.uniform(0, left)
+                if run_until(home, sources[turn], imports + worked, chance.random() < 0.5):
                     break
+                left -= worked / 2  # Some of that work was committed, so the next build is shorter.
                 hit[stage(home)] += 1
                 print(f"Kill {hit.total()}: {stage(home)}", file=sys.stderr)
                 if current_release(home):

@@ -84,14 +84,13 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_warehouse(small, servers,
                 folder = home.root / "staging" / month
                 wait_for(lambda it=folder: any(it.glob("*.parquet")), f"a worker in {month}")
             os.killpg(worker_in_month(workers, home).pid, signal.SIGKILL)
-        wait_for(
-            lambda: current_release(home) and fingerprint(home) == small.finished,
-            "the release",
-            pause=2,
-        )
+        wait_for(lambda: current_release(home), "the release")
         with open_instance(home, cluster=True) as instance:
-            runs = instance.get_runs(dg.RunsFilter(tags={"dagster/partition": FEBRUARY}))
-    retried, killed = runs[-2:]
+            runs = instance.get_runs(
+                dg.RunsFilter(tags={"dagster/asset_partition_range_start": FEBRUARY})
+            )
+    assert fingerprint(home) == small.finished
+    retried, killed = runs
     assert (killed.is_failure, retried.is_success) == (True, True)
     assert retried.parent_run_id == killed.run_id
     assert all("dagster-celery/task_id" in it.tags for it in runs)

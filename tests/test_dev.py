@@ -10,9 +10,14 @@ from cityflow_assets.graph.instance import open_instance
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.months import shift, this_month
+from cityflow_assets.publish.contents import Manifest
 from cityflow_assets.publish.record import current_release
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.zones.schematic import write_schematic
+
+
+def released(home):
+    return current_release(home) and {it.month for it in Manifest.read(home.current).builds}
 
 
 def test_a_backfill_and_the_schedule_run_through_to_a_release(tmp_path):
@@ -36,19 +41,15 @@ def test_a_backfill_and_the_schedule_run_through_to_a_release(tmp_path):
         ).save(home)
         with dev(home) as ui, open_instance(home) as instance:
             ui.backfill([old])
-            wait_for(
-                lambda: (
-                    current_release(home) and trips(home).keys() == {("green", old), ("green", new)}
-                ),
-                "a release of both months",
-                pause=2,
-            )
+            wait_for(lambda: released(home) == {old, new}, "a release of both months", pause=1)
             ui.process.terminate()
             assert ui.process.wait(600) == 0
 
             def launched(tag, job=None):
                 runs = instance.get_runs(dg.RunsFilter(job_name=job))
-                return {it.tags.get("dagster/partition") for it in runs if tag in it.tags}
+                tags = [it.tags for it in runs if tag in it.tags]
+                start = "dagster/asset_partition_range_start"
+                return {it.get("dagster/partition", it.get(start)) for it in tags}
 
             assert launched("dagster/backfill") == {old}
             assert new in launched("dagster/schedule_name")
@@ -56,6 +57,7 @@ def test_a_backfill_and_the_schedule_run_through_to_a_release(tmp_path):
             key = dg.AssetCheckKey(dg.AssetKey("trips_yellow"), "file_is_mostly_this_months_trips")
             history = instance.event_log_storage.get_asset_check_execution_history(key, 50)
             assert {(it.partition, it.status.value) for it in history} == {(old, "FAILED")}
+    assert trips(home).keys() == {("green", old), ("green", new)}
     assert f"yellow {old}: " in run("status", "--home", home.root, fails=True).stdout
 
 

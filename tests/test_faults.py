@@ -13,13 +13,14 @@ import psutil
 import pytest
 from forks import backfill, build, build_until
 from homes import FEBRUARY, JANUARY, fingerprint, run, wait_for
+from starlette.testclient import TestClient
 from support import COMMAND, cityflow
 
 from cityflow_assets.graph.instance import open_instance
 from cityflow_assets.graph.liveness import UNFINISHED
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.record import current_release
-from cityflow_assets.publish.site import read_index
+from cityflow_assets.server import build_app
 from cityflow_assets.workers import fork_server
 
 
@@ -35,10 +36,21 @@ def exit_code(process):
     return process.exitcode
 
 
-def assert_whole(small, home=None):
-    home = home or small.home
-    assert fingerprint(home) in (small.before, small.finished)
-    assert all(path.exists() for it in read_index(home.root / "site/data").values() for path in it)
+def page_files(dashboard):
+    """What a page that opens now will go on to ask for."""
+    return re.findall(r'"([^"]+\.parquet)"', dashboard.get("/data/manifest.json").text)
+
+
+def assert_whole(small, opened_before=()):
+    assert fingerprint(small.home) in (small.before, small.finished)
+    dashboard = browser(small.home)
+    files = {*opened_before, *page_files(dashboard)}
+    assert files
+    assert all(dashboard.get(f"/data/{name}").content.endswith(b"PAR1") for name in files)
+
+
+def browser(home):
+    return TestClient(build_app(home), "http://localhost")
 
 
 def assert_finishes(small, home=None):
@@ -154,6 +166,7 @@ def ask(client):
 def test_two_builds_and_a_backfill_at_once_beside_readers(small, tmp_path):
     with analyst(small.home, "read") as client:
         assert ask(client) == str(small.before["fct_trip"])
+        page = page_files(browser(small.home))
         writers = [start(build, small.home.root, tmp_path / name) for name in "ab"]
         writers.append(start(backfill, small.home.root, [FEBRUARY]))
         wait_for(
@@ -163,6 +176,7 @@ def test_two_builds_and_a_backfill_at_once_beside_readers(small, tmp_path):
         )
         assert [it.exitcode for it in writers] == [0, 0, 0]
         assert ask(client) == str(small.before["fct_trip"])
+    assert_whole(small, page)
     assert fingerprint(small.home) == small.finished
     assert "Nothing to do" in small.run("build").stdout
     small.run("verify")

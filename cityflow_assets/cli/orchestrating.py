@@ -12,6 +12,9 @@ from cityflow_assets.cli import options
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 
+_NOISE = ("Function `dev_command`", "Task name 'execute_job'", "resource_tracker")
+"""How the warnings begin that Dagster and Celery give about their own code."""
+
 
 def _enter(home: Home, cluster: bool, slots: int | None = None) -> int:
     """Point this process, and all that it starts, at the home. Returns the runs it can take."""
@@ -53,13 +56,13 @@ def dev(port: int, cluster: bool, home: Home) -> None:
     _enter(home, cluster)
     # Asking the source about each month can take longer than Dagster's minute.
     os.environ.setdefault("DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS", "900")
+    os.environ.setdefault("PYTHONWARNINGS", ",".join(f"ignore:{it}" for it in _NOISE))
     # A script's background job ignores SIGINT, which is how Dagster stops itself on SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     workspace = str(files("cityflow_assets.graph") / "workspace.yaml")
-    python = [sys.executable, "-W", "ignore:Function `dev_command` is superseded", "-m", "dagster"]
     given = ["--workspace", workspace, "--port", str(port), "--log-level", "warning"]
     click.echo(f"Starting Dagster at http://127.0.0.1:{port}. Ctrl-C stops it.", err=True)
-    os.execv(sys.executable, [*python, "dev", *given])
+    os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *given])
 
 
 @click.command()

@@ -31,11 +31,11 @@ def _result(spec: dg.AssetCheckSpec, check: Check) -> dg.AssetCheckResult:
 
 
 def _tag_with_month(context: dg.AssetExecutionContext) -> None:
-    """An asset backfill names its month as a range, and its checks would be filed under none."""
-    if MONTH_TAG not in context.run.tags:
-        tag = {MONTH_TAG: context.partition_key}
-        context.instance.add_run_tags(context.run.run_id, tag)
-        cast(dict[str, str], context.run.tags).update(tag)
+    """An asset backfill names its month as a range, and its checks would be filed under none.
+
+    The tag stays in memory, as Dagster cannot retry a stored run that has both kinds.
+    """
+    cast(dict[str, str], context.run.tags).setdefault(MONTH_TAG, context.partition_key)
 
 
 def stage_assets(
