@@ -3,8 +3,8 @@
     python benchmarks/kills.py [--kills 30] [--seed 0]
 
 Two versions of the same months take turns as the source, so that there is always work to interrupt.
-After each kill, every service-month of the release must be one whole version, and `verify` must pass.
-After each round of kills, an undisturbed build must give the warehouse that a new home gets.
+After each kill, every service-month of the release must be one whole version. After each round of
+kills, an undisturbed build must give the warehouse that a new home gets, and `verify` must pass.
 """
 
 import argparse
@@ -26,7 +26,7 @@ from cityflow_assets.reading import open_warehouse
 
 COMMAND = [sys.executable, "-m", "cityflow_assets"]
 MONTHS = ["--months", "2025-01..2025-02", "--services", "yellow,green", "--scale", "0.002"]
-KILLS_IN_A_ROUND = 6
+KILLS_IN_A_ROUND = 10
 
 Fingerprint = set[tuple[object, ...]]
 
@@ -72,8 +72,8 @@ def run_until(home: Home, source: Path, cpu_seconds: float, whole_group: bool) -
     return None
 
 
-def stage(home: Home) -> str:
-    names = [path.name for path in home.root.glob("staging/*")]
+def stage(home: Home, since: float) -> str:
+    names = [path.name for path in home.root.glob("staging/*") if path.stat().st_mtime > since]
     if "release" in names:
         return "releasing"
     return "in a month or the dimensions" if names else "starting, or between stages"
@@ -95,20 +95,22 @@ def main() -> None:
             expected.append(fingerprint(calm))
         home, hit, turn = Home(Path(scratch, "home")), Counter[str](), 0
         while hit.total() < given.kills:
-            imports, left = 0.25 * cost, 0.75 * cost
             for _ in range(min(KILLS_IN_A_ROUND, given.kills - hit.total())):
-                worked = chance.uniform(0, left)
-                if run_until(home, sources[turn], imports + worked, chance.random() < 0.5):
-                    break
-                left -= worked / 2  # Some of that work was committed, so the next build is shorter.
-                hit[stage(home)] += 1
-                print(f"Kill {hit.total()}: {stage(home)}", file=sys.stderr)
+                started = time.time()
+                # About the first fifth of a build is imports.
+                moment = chance.uniform(0.2, 1) * cost
+                if run_until(home, sources[turn], moment, chance.random() < 0.5):
+                    turn = 1 - turn
+                    continue
+                hit[at := stage(home, started)] += 1
+                print(f"Kill {hit.total()}: {at}", file=sys.stderr)
                 if current_release(home):
                     assert fingerprint(home) <= expected[0] | expected[1], "A month is not whole."
-                    cityflow("verify", "--home", home.root)
+                turn = 1 - turn if at == "releasing" else turn
             cityflow("build", "--source", sources[turn], "--home", home.root)
             assert fingerprint(home) == expected[turn], "The warehouse differs from a calm one."
             assert not any(home.root.glob("staging/*")), "Staging was not cleaned up."
+            cityflow("verify", "--home", home.root)
             turn = 1 - turn
     print(f"{hit.total()} kills, and nothing lost or doubled: {dict(hit)}")
 

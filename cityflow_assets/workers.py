@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import os
+import shutil
 import signal
 import threading
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from multiprocessing import forkserver
 from multiprocessing.context import ForkServerContext
 
 from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.paths import Home
 from cityflow_assets.machine import threads_per_worker
 
 _RUNS = "cityflow_assets.graph.runs"
@@ -28,15 +30,18 @@ def tie_to_owner() -> None:
     threading.Thread(target=exit_with_owner, daemon=True).start()
 
 
-def call(function: str, *arguments: object) -> list[str]:
+def call(function: str, home: Home, *arguments: object) -> list[str]:
     """Run a function of `graph.runs` in a worker."""
     from sqlalchemy.exc import DatabaseError
 
     try:
-        return list(getattr(importlib.import_module(_RUNS), function)(*arguments))
+        return list(getattr(importlib.import_module(_RUNS), function)(home, *arguments))
     except DatabaseError as error:
+        # SQLite may call a full disk an I/O error.
+        is_full = shutil.disk_usage(home.root).free < 10**7
+        cause = "the disk is full" if is_full else error.orig
         raise CityflowError(
-            f"Dagster cannot record its runs in the home's dagster folder: {error.orig}."
+            f"Dagster cannot record its runs in {home.root / 'dagster'}: {cause}."
         ) from None
 
 

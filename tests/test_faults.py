@@ -107,6 +107,20 @@ def test_ctrl_c_stops_every_process_quietly(small):
     assert_finishes(small)
 
 
+def test_ctrl_c_in_a_query_is_quiet_too(tmp_path):
+    endless = "select sum(hash(range)) from range(1000000000000000)"
+    marker = tmp_path / "started.csv"
+    with subprocess.Popen(
+        [*COMMAND, "sql", f"copy (select 1) to '{marker}'; {endless}", "--home", tmp_path],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        wait_for(marker.exists, "the query to start", pause=0.02)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=600)[1].strip() == "Aborted!"
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE

@@ -39,6 +39,10 @@ def main() -> None:
         cityflow()
     except CityflowError as error:
         sys.exit(f"Error: {error}")
+    except RuntimeError as error:  # DuckDB raises this in place of a Ctrl-C.
+        if str(error) != "Query interrupted":
+            raise
+        sys.exit("Aborted!")
     except OSError as error:
         sys.exit(
             f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."

@@ -106,3 +106,4 @@ def tidy(home: Home) -> None:
             release.mark_damaged(home)
         if any((home.root / "staging").glob("[!.]*/")):
             clean_up(home)
+            shutil.rmtree(home.root / "staging" / "release", ignore_errors=True)
