@@ -157,7 +157,7 @@ def test_every_metric_keeps_its_value_and_coverage_with_an_interval(demo_home):
             assert bounded[column] == pytest.approx(plain[column]), column
         rows = zip(bounded[f"{name}_low"], bounded[name], bounded[f"{name}_high"], strict=True)
         within = [low <= value <= high for low, value, high in rows if low is not None]
-        assert within and all(within), name
+        assert all(within) and bool(within) == any(it is not None for it in plain[name]), name
 
 
 def test_the_command_gives_the_oracles_interval_on_a_real_month(green_home):
