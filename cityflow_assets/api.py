@@ -52,12 +52,12 @@ class Warehouse:
     def sql(self, query: str) -> pl.DataFrame:
         """As `cityflow sql`: read-only, and able to name Parquet and CSV paths."""
         with run_sql(self.home, query) as result:
-            return result.pl()
+            return pl.DataFrame(result.rows if result else None)
 
     def metrics(self) -> pl.DataFrame:
         """The name, unit and description of each metric."""
         with open_warehouse(self.home) as (db, _):
-            return answers.list_metrics(db, self.home).pl()
+            return pl.DataFrame(answers.list_metrics(db, self.home).rows)
 
     def metric(
         self,
@@ -77,7 +77,7 @@ class Warehouse:
             for remark in answers.answer(db, catalogue, question):
                 if "95% intervals" not in remark:
                     warnings.warn(remark, CityflowWarning, stacklevel=2)
-            return answers.select_answer(db, question, details).pl()
+            return pl.DataFrame(answers.select_answer(db, question, details).rows)
 
 
 def open_home(path: str | Path | None = None) -> Warehouse:

@@ -45,6 +45,10 @@ class Probed:
     columns: Columns = field(default_factory=dict)
 
     @property
+    def types(self) -> list[dict[str, str]]:
+        return [{"column": name, "type": kind} for name, kind in self.columns.items()]
+
+    @property
     def notes(self) -> str:
         return f"{self.problem} {self.drift}".strip()
 

@@ -20,3 +20,8 @@ def file_literal(path: Path) -> str:
 def read_parquet(paths: Iterable[Path]) -> str:
     """Exactly these files: no pattern in a name is expanded, and no folder name becomes a column."""
     return f"read_parquet([{', '.join(map(file_literal, paths))}], hive_partitioning = false)"
+
+
+def inert_text(sql: str) -> str:
+    """Text for a CSV file. A spreadsheet would run it if it started like a formula."""
+    return rf"if(regexp_matches({sql}, '^[-=+@\t\r]'), chr(39) || {sql}, {sql})"

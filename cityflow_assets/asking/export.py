@@ -17,7 +17,7 @@ from cityflow_assets.metrics.query import conditions_sql
 from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql
 from cityflow_assets.publish.record import SYNTHETIC_NOTE, usable_release
 from cityflow_assets.services import BIKES, SERVICES
-from cityflow_assets.sqltext import identifier, literal
+from cityflow_assets.sqltext import identifier, inert_text, literal
 
 Filters = dict[str, list[str]]
 
@@ -83,9 +83,9 @@ def spreadsheet_formula(metric: Metric) -> str:
 def _extract_queries(catalogue: Catalogue, where: Filters) -> dict[str, str]:
     queries = {}
     for name, (source, by) in EXTRACTS.items():
-        components = [it for it in catalogue.components if catalogue.has_component(source, it)]
+        summed = [it for it in catalogue.components if catalogue.has_component(source, it)]
         queries[name] = select_sql(
-            columns_sql(catalogue, source, by, components),
+            columns_sql(catalogue, source, by, summed),
             source,
             conditions_sql(catalogue, source, where),
         )
@@ -107,17 +107,12 @@ def _extract_queries(catalogue: Catalogue, where: Filters) -> dict[str, str]:
     }
 
 
-def _as_text(db: duckdb.DuckDBPyConnection, query: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    columns = [
-        f"regexp_replace({name}, '^([-=+@\\t\\r])', '''\\1') as {name}"
-        if kind == "VARCHAR"
-        else name
-        for name, kind in (
-            (identifier(it[0]), it[1]) for it in db.execute(f"describe {query}").fetchall()
-        )
-    ]
-    return f"select {', '.join(columns)} from ({query})"
+def _as_text(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    columns = (
+        f"{inert_text(name)} as {name}" if kind.id == "varchar" else name
+        for name, kind in zip(map(identifier, rows.columns), rows.types, strict=True)
+    )
+    return rows.project(", ".join(columns))
 
 
 def export_extracts(
@@ -137,8 +132,11 @@ def export_extracts(
         for name, query in _extract_queries(
             catalogue.for_services(where["service"]), where
         ).items():
-            rows = f"select *{marked} from ({_as_text(db, query) if style == 'csv' else query}) order by all"
-            db.execute(f"copy ({rows}) to {literal(draft / f'{name}.{style}')} (format {style})")
+            rows, path = db.sql(f"select *{marked} from ({query}) order by all"), draft / name
+            if style == "csv":
+                _as_text(rows).to_csv(f"{path}.csv")
+            else:
+                rows.to_parquet(f"{path}.parquet")
 
 
 def export_trips(
@@ -153,7 +151,8 @@ def export_trips(
     ):
         raise CityflowError(f"{path} exists, and is not from an export: choose another name.")
     synthetic = usable_release(home).synthetic
-    rows = f"select *{', true as is_synthetic' * synthetic} from {TRIPS} where {conditions_sql(catalogue, TRIPS, where)}"
+    marked = ", true as is_synthetic" * synthetic
+    rows = f"select *{marked} from {TRIPS} where {conditions_sql(catalogue, TRIPS, where)}"
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as draft:
         about = literal(SYNTHETIC_NOTE if synthetic else "Real trips.")

@@ -12,7 +12,7 @@ from cityflow_assets.asking.sql import SHORT_NAMES
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.record import current_release
-from cityflow_assets.reading import open_database, open_warehouse
+from cityflow_assets.reading import Result, open_database, open_warehouse
 
 _VIEWS = {"lake_trips": "lake.trips", "stg_trips": "main.stg_trips", "fct_trip": "main.fct_trip"}
 
@@ -40,7 +40,7 @@ def _register(spark: Any, db: duckdb.DuckDBPyConnection) -> None:
     for (name,) in db.execute(
         "select table_name from duckdb_tables() where table_name ^@ 'dim_'"
     ).fetchall():
-        if (rows := db.execute(f"from {name}").to_arrow_table()).num_rows:
+        if (rows := db.table(name).to_arrow_table()).num_rows:
             spark.createDataFrame(rows).createOrReplaceTempView(name)
     views = dict(
         db.execute("select schema_name || '.' || view_name, sql from duckdb_views()").fetchall()
@@ -52,9 +52,7 @@ def _register(spark: Any, db: duckdb.DuckDBPyConnection) -> None:
 
 
 @contextmanager
-def run_spark_sql(
-    home: Home, query: str, remote: str | None
-) -> Iterator[duckdb.DuckDBPyConnection]:
+def run_spark_sql(home: Home, query: str, remote: str | None) -> Iterator[Result]:
     """On the Spark Connect cluster at `remote`, which must see the home's files, else in Sail."""
     os.environ.setdefault("RUST_LOG", "off")
     try:
@@ -83,4 +81,4 @@ def run_spark_sql(
             raise CityflowError(str(error).strip()) from None
         db = stack.enter_context(open_database(None))
         db.execute("set timezone = 'UTC'")
-        yield db.register("result", rows).execute("from result")
+        yield Result(db, db.from_arrow(rows))

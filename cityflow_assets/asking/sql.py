@@ -13,7 +13,7 @@ from cityflow_assets.bikes.relations import add_unreleased
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.record import CATALOG, current_release, usable_release
-from cityflow_assets.reading import open_database
+from cityflow_assets.reading import Result, open_database
 
 SHORT_NAMES = {"trips": "fct_trip", "zones": "dim_zone"}
 
@@ -28,8 +28,8 @@ def engine_errors(hint: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def run_sql(home: Home, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Yields the last statement's result, which is fetched as it is produced."""
+def run_sql(home: Home, query: str) -> Iterator[Result | None]:
+    """Yields the last statement's result, if it has one."""
     release = usable_release(home) if current_release(home) else None
     hint = f"\n{home.root} has no release yet: run cityflow build, or give --home."
     with (
@@ -45,4 +45,5 @@ def run_sql(home: Home, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
         if not duckdb.tokenize(query.replace(";", " ")):
             raise CityflowError("The query is empty.")
         add_file_views(db, query, Path(scratch))
-        yield db.execute(query)
+        rows = db.sql(query)
+        yield None if rows is None else Result(db, rows)

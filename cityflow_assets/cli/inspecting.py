@@ -73,7 +73,7 @@ def probe(
     home: Home,
 ) -> None:
     """Show each source file's layout, and how its columns drift. It reads footers alone."""
-    from cityflow_assets.cli.output import WRITERS
+    from cityflow_assets.cli.output import print_records
     from cityflow_assets.home.settings import Scope, Settings
     from cityflow_assets.probe import probe as probe_source
 
@@ -84,8 +84,8 @@ def probe(
     if not (found := probe_source(home, settings, Scope(services, months))):
         raise CityflowError(f"{settings.source} has no such trip files.")
     names = ["service", "month", "layout", "rows", "file"]
-    names += {"json": ["problem", "drift", "columns"], "csv": ["problem", "drift"]}.get(
+    names += {"json": ["problem", "drift", "types"], "csv": ["problem", "drift"]}.get(
         style or "table", ["notes"]
     )
-    rows = [tuple(getattr(it, name) for name in names) for it in found]
-    WRITERS[style or "table"](names, iter([rows]), sys.stdout)
+    records = [{name: getattr(it, name) for name in names} for it in found]
+    print_records(records, style)

@@ -1,26 +1,33 @@
 """Prints a query's result as a table, CSV or JSON, without holding it all in memory."""
 
 import json
-import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
-import duckdb
-
 from cityflow_assets.errors import CityflowError
+from cityflow_assets.reading import Result, open_database
+from cityflow_assets.sqltext import inert_text, literal
 
 Row = tuple[Any, ...]
 
 _BATCH = 2000
+_WHOLE = ("tinyint", "smallint", "integer", "bigint", "hugeint")
+_NUMBERS = {*_WHOLE, *(f"u{kind}" for kind in _WHOLE), "float", "double", "decimal"}
 
 
-def _batches(result: duckdb.DuckDBPyConnection) -> Iterator[list[Row]]:
-    while batch := result.fetchmany(_BATCH):
+def _fields(result: Result, write: Callable[[str, str], str]) -> list[str]:
+    return [write(f"#{at}", kind.id) for at, kind in enumerate(result.rows.types, 1)]
+
+
+def _fetch(result: Result, columns: str) -> Iterator[list[Row]]:
+    """The engine writes the text, many times faster than Python would."""
+    cursor = result.db.register("printed", result.rows).execute(f"select {columns} from printed")
+    while batch := cursor.fetchmany(_BATCH):
         yield batch
 
 
@@ -56,45 +63,49 @@ def write_table(names: list[str], batches: Iterator[list[Row]], out: TextIO) -> 
         write([_cell(value) for value in row])
 
 
-def _csv_field(value: object) -> str:
-    if value is None or _is_number(value):
-        return "" if value is None else str(value)
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    if text.startswith(("=", "+", "-", "@", "\t", "\r")):
-        text = f"'{text}"  # A spreadsheet would run it as a formula.
-    needs_quotes = not text or any(mark in text for mark in ',"\n\r')
-    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
+def _csv_field(value: str, kind: str) -> str:
+    if kind in _NUMBERS:
+        return f"coalesce({value}::varchar, '')"
+    text = inert_text(f"{value}::varchar")
+    quoted = f"""'"' || replace({text}, '"', '""') || '"'"""
+    return f"""coalesce(if(regexp_matches({text}, '^$|[,"\\n\\r]'), {quoted}, {text}), '')"""
 
 
-def _write_csv(names: list[str], batches: Iterator[list[Row]], out: TextIO) -> None:
-    out.write(",".join(map(_csv_field, names)) + "\n")
-    for batch in batches:
-        out.writelines(",".join(map(_csv_field, row)) + "\n" for row in batch)
+def _json_field(value: str, kind: str) -> str:
+    if kind in ("float", "double"):
+        value = f"if(isfinite({value}), {value}, null)"
+    # Through a float, a large sum would lose its cents.
+    return f"coalesce({value if kind in _NUMBERS else f'to_json({value})'}::varchar, 'null')"
 
 
-def _json(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{json.dumps(str(k))}: {_json(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_json, value)) + "]"
-    if isinstance(value, Decimal):
-        return format(value, "f")  # Through a float, a large sum would lose its cents.
-    if isinstance(value, float) and not math.isfinite(value):
-        return "null"
-    return json.dumps(value, default=str, ensure_ascii=False)
+def _write_csv(result: Result, out: TextIO) -> None:
+    header = (_csv_field(literal(name), "varchar") for name in result.rows.columns)
+    out.write(
+        result.db.execute(f"select concat_ws(',', {', '.join(header)})").fetchall()[0][0] + "\n"
+    )
+    for batch in _fetch(result, f"concat_ws(',', {', '.join(_fields(result, _csv_field))})"):
+        out.write("".join(f"{line}\n" for (line,) in batch))
 
 
-def _write_json(names: list[str], batches: Iterator[list[Row]], out: TextIO) -> None:
+def _write_json(result: Result, out: TextIO) -> None:
+    names = result.rows.columns
     if len(set(names)) < len(names):
         raise CityflowError("Two columns have the same name, which JSON cannot hold: rename one.")
+    keys = (literal(json.dumps(name, ensure_ascii=False) + ": ") for name in names)
+    pairs = map(" || ".join, zip(keys, _fields(result, _json_field), strict=True))
     opening = "["
-    for row in (row for batch in batches for row in batch):
-        out.write(f"{opening}\n{_json(dict(zip(names, row, strict=True)))}")
+    for batch in _fetch(result, f"concat_ws(', ', {', '.join(pairs)})"):
+        out.write(opening + ",".join(f"\n{{{line}}}" for (line,) in batch))
         opening = ","
     out.write("[]\n" if opening == "[" else "\n]\n")
 
 
-WRITERS = {"table": write_table, "csv": _write_csv, "json": _write_json}
+def _write_table(result: Result, out: TextIO) -> None:
+    if result.rows.columns == ["explain_key", "explain_value"]:
+        out.writelines(f"{plan}\n" for _, plan in result.rows.fetchall())
+        return
+    shown = _fields(result, lambda value, kind: value if kind in _NUMBERS else f"{value}::varchar")
+    write_table(result.rows.columns, _fetch(result, ", ".join(shown)), out)
 
 
 @contextmanager
@@ -118,10 +129,19 @@ def _destination(output: str | None) -> Iterator[TextIO]:
             draft.unlink(missing_ok=True)
 
 
-def print_result(result: duckdb.DuckDBPyConnection, style: str | None, output: str | None) -> None:
-    ending = Path(output or "").suffix.lower().lstrip(".")
-    if output and not style and ending not in ("csv", "json", "txt"):
+def print_result(result: Result | None, style: str | None, output: str | None) -> None:
+    """None is the result of a statement that returns no rows."""
+    style = style or Path(output or "-.txt").suffix.lower().lstrip(".")
+    writers = {"table": _write_table, "txt": _write_table, "csv": _write_csv, "json": _write_json}
+    if style not in writers:
         raise CityflowError(f"Give --format, or end {output} with .csv, .json or .txt.")
-    with _destination(output) as out:
-        names = [column[0] for column in result.description or []]
-        WRITERS.get(style or ending, write_table)(names, _batches(result), out)
+    if result:
+        with _destination(output) as out:
+            writers[style](result, out)
+
+
+def print_records(records: list[dict[str, Any]], style: str | None) -> None:
+    import pyarrow as pa
+
+    with open_database(None) as db:
+        print_result(Result(db, db.from_arrow(pa.Table.from_pylist(records))), style, None)

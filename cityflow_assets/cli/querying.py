@@ -72,11 +72,11 @@ def peek(file: Path, zones: Path | None, style: str, home: Home) -> None:
     """Profile a raw trip file as it is, with no rule applied."""
     from cityflow_assets.asking.peek import peek as profile
     from cityflow_assets.asking.peek import zone_files
-    from cityflow_assets.cli.output import WRITERS, write_table
+    from cityflow_assets.cli.output import print_records, write_table
 
     found = profile(file, zone_files(zones, file.parent, home.zones))
     if style == "json":
-        WRITERS[style](list(found), iter([[tuple(found.values())]]), sys.stdout)
+        print_records([found], style)
         return
     if found.pop("synthetic"):
         note(SYNTHETIC_NOTE)

@@ -6,16 +6,19 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.metrics.catalogue import Catalogue, Metric, load_catalogue
 from cityflow_assets.metrics.query import PARTS, Question, answer_sql, conditions_sql
 from cityflow_assets.months import describe
+from cityflow_assets.reading import Result
 from cityflow_assets.sqltext import literal
 
 COVERAGE_GAP = 0.05
 """Groups whose coverage differs by more than this are not like for like."""
 
 
-def list_metrics(db: duckdb.DuckDBPyConnection, home: Home) -> duckdb.DuckDBPyConnection:
+def list_metrics(db: duckdb.DuckDBPyConnection, home: Home) -> Result:
     metrics = load_catalogue(home).metrics.values()
     rows = (f"({', '.join(map(literal, (it.name, it.unit, it.description)))})" for it in metrics)
-    return db.execute(f"from (values {', '.join(rows)}) as metrics (metric, unit, description)")
+    return Result(
+        db, db.sql(f"from (values {', '.join(rows)}) as metrics (metric, unit, description)")
+    )
 
 
 def _metric_remarks(db: duckdb.DuckDBPyConnection, metric: Metric) -> list[str]:
@@ -71,7 +74,7 @@ def select_answer(
     question: Question,
     details: bool = False,
     zone_names: bool = False,
-) -> duckdb.DuckDBPyConnection:
+) -> Result:
     columns = []
     for name in question.by:
         columns.append("strftime(month, '%Y-%m') as month" if name == "month" else name)
@@ -79,4 +82,4 @@ def select_answer(
             columns.append(f"(select zone from dim_zone where zone_id = {name}) as {name}_name")
     suffixes = list(PARTS.values())[: None if details else 3]
     columns += [f"{name}{suffix}" for name in question.metrics for suffix in suffixes]
-    return db.execute(f"select {', '.join(columns)} from answer order by answer.rowid")
+    return Result(db, db.sql(f"select {', '.join(columns)} from answer order by answer.rowid"))

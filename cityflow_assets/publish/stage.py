@@ -17,6 +17,7 @@ from cityflow_assets.publish import site
 from cityflow_assets.publish.cleanup import clean_up
 from cityflow_assets.publish.contents import Contents, Manifest, next_contents
 from cityflow_assets.publish.record import CATALOG, WAREHOUSE, Release
+from cityflow_assets.publish.results import REPORT, write_report
 from cityflow_assets.publish.site_index import Lineage
 from cityflow_assets.publish.site_tables import write_tables
 from cityflow_assets.publish.warehouse import build_warehouse, save_warehouse
@@ -50,6 +51,7 @@ def _draft(home: Home, contents: Contents, lineage: Lineage, draft: Path, scratc
         checks.append(Check(RECONCILE, not differences, message))
         warnings = check_warnings(session.db)
         site.write_site(session, catalogue, files, lineage, checks + warnings, draft / "site")
+        write_report(session.db, catalogue, warnings, draft / "site" / REPORT)
         checks = require([*checks, site.check_size(draft / "site")]) + warnings
         names = [it["name"] for it in session.project.models("release")] + [
             it.name for it in TABLES
