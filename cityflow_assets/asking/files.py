@@ -31,7 +31,8 @@ def _named_paths(query: str) -> Iterator[str]:
             could_be_path = name.strip("/") and (quoted[1] == "'" or not name.isidentifier())
             if could_be_path and (_BEFORE_A_TABLE.search(before) or is_listed):
                 yield name
-        before = f"{before[-40:]}{re.split(r'--|/[*]', token)[0].strip().lower()} "
+        if word := re.split(r"--|/\*", token)[0].strip().lower():
+            before = f"{before[-40:]}{word} "
 
 
 def _files(name: str) -> list[Path]:
