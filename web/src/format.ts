@@ -57,7 +57,7 @@ export function tick(value: number, unit: string): string {
 }
 
 export function interval(
-  { low, high }: { low: Maybe; high: Maybe },
+  { low, high }: { low?: Maybe; high?: Maybe },
   format: (value: number) => string,
 ): string {
   return low == null || high == null ? "" : `95% interval ${format(low)} to ${format(high)}`;

@@ -37,7 +37,7 @@ function introduce(): void {
   const made = site.synthetic_note ? "generated " : "";
   fill(
     find("#standfirst"),
-    `${total ? spoken(total) : "The"} ${made}${kinds} trips, ${span}. Every filter runs a real query in your browser, and every chart shows its working.`,
+    `${total ? spoken(total) : "The"} ${made}${kinds} trips, ${span}. Every filter is a real query, run in your browser.`,
   );
   if (site.synthetic_note) {
     notify("synthetic", site.synthetic_note);

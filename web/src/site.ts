@@ -36,9 +36,10 @@ export interface Metric {
 
 export interface Estimate {
   value: number | null;
-  low: number | null;
-  high: number | null;
-  method: string | null;
+  /** Undefined where no interval was asked for, and null where there is too little data. */
+  low?: number | null;
+  high?: number | null;
+  method?: string | null;
   coverage: number | null;
 }
 

@@ -1,7 +1,7 @@
 /** The headline figures. They need no chart library, so they can be drawn before it has loaded. */
 
 import { h } from "./dom";
-import { compact, inUnit, portion } from "./format";
+import { compact, fixed, inUnit, portion } from "./format";
 import { type Estimate, metricOf } from "./site";
 
 export interface Tile extends Estimate {
@@ -9,19 +9,28 @@ export interface Tile extends Estimate {
   change?: Node | string;
 }
 
-function tile({ metric, value, low, high, coverage, change }: Tile): HTMLElement {
-  const { label, unit, description, kind } = metricOf(metric);
-  const large = value !== null && kind === "sum" && value >= 1e6;
-  const [figure, ...suffix] = (large ? compact(value) : inUnit(value, unit)).split(" ");
-  const bare = (it: number) => inUnit(it, unit).split(" ")[0];
-  const range = low !== null && high !== null && `${bare(low)} to ${bare(high)}`;
-  const exact =
-    kind === "sum"
-      ? large
-        ? `${inUnit(value, unit)} in all`
-        : "An exact count"
-      : "Too few days for an interval";
-  const partial = coverage !== null && coverage < 0.995 && ` · ${portion(coverage)} of trips`;
+const MILLION = 1e6;
+
+/** The line under a figure. */
+function detail({ metric, value, low, high, coverage }: Tile): string {
+  const { unit, kind } = metricOf(metric);
+  if (value === null) return "Not recorded";
+  const partial = coverage !== null && coverage < 0.995 ? ` · ${portion(coverage)} of trips` : "";
+  if (kind === "sum")
+    return `${value < MILLION ? "An exact count" : `${inUnit(value, unit)} in all`}${partial}`;
+  if (low === undefined || high === undefined) return "";
+  if (low === null || high === null) return `Too little data for a range${partial}`;
+  const ends = [low, high].map((it) => inUnit(it, unit).split(" ")[0]);
+  const finer = ends[0] === ends[1] && !unit.startsWith("usd");
+  return `${(finer ? [low, high].map((it) => fixed(it, 2)) : ends).join(" to ")}${partial}`;
+}
+
+function tile(row: Tile): HTMLElement {
+  const { metric, value, change } = row;
+  const { label, unit, description } = metricOf(metric);
+  const [figure, ...suffix] = ((value ?? 0) < MILLION ? inUnit(value, unit) : compact(value)).split(
+    " ",
+  );
   return h(
     "div",
     { class: "tile", title: description, "data-metric": metric },
@@ -32,7 +41,7 @@ function tile({ metric, value, low, high, coverage, change }: Tile): HTMLElement
       h("data", { value: value ?? "" }, figure),
       h("small", {}, ...suffix),
     ),
-    h("dd", {}, value === null ? "Not recorded" : range || exact, value !== null && partial),
+    h("dd", {}, detail(row)),
     h("dd", { class: "change" }, change),
   );
 }

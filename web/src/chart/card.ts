@@ -35,9 +35,13 @@ export interface Chart<R> {
   settings?: Setting[];
   /** What to say when no row has a value. */
   empty?: string;
-  /** By default, whether any row has a `value`, or has no such column. */
+  /** By default, whether any row has a `value`, or has no such column. It may throw `Absent`. */
   hasData?(rows: R[]): boolean;
-  query(view: View): Query | Promise<Query>;
+  /** Intervals take far longer than values. If set, the chart is drawn without them first. */
+  lateIntervals?: boolean;
+  /** Whether the chart states its own coverage and intervals, so that the notes need not. */
+  ownNotes?: boolean;
+  query(view: View, intervals: boolean): Query | Promise<Query>;
   draw(rows: R[], width: number, view: View): Child[] | Promise<Child[]>;
   notes?(rows: R[], view: View): (string | false | undefined)[];
 }
@@ -116,8 +120,9 @@ export function card<R>(chart: Chart<R>, placeholder?: Node): HTMLElement {
   );
 
   const refresh = keepLive(figure, {
-    async prepare(view) {
-      const query = await chart.query(view);
+    inTwoSteps: chart.lateIntervals,
+    async prepare(view, final) {
+      const query = await chart.query(view, final);
       const rows = await run<Row>(query);
       if (!(chart.hasData?.(rows as R[]) ?? rows.some((row) => row.value !== null)))
         throw new Absent(chart.empty ?? NO_TRIPS);
@@ -126,14 +131,13 @@ export function card<R>(chart: Chart<R>, placeholder?: Node): HTMLElement {
       return () => {
         shown = { query, rows };
         fill(body, ...drawn);
-        body.querySelector("svg[class^=plot]")?.setAttribute("aria-label", chart.title);
+        for (const svg of body.querySelectorAll(":scope > svg"))
+          svg.setAttribute("aria-label", chart.title);
         fill(caveats, query.caveats.join(" "));
         const own = chart.notes?.(rows as R[], view) ?? [];
         fill(
           notes,
-          [...own, ...(chart.id === "headline" ? [] : standardNotes(rows))]
-            .filter(Boolean)
-            .join(" "),
+          [...own, ...(chart.ownNotes ? [] : standardNotes(rows))].filter(Boolean).join(" "),
         );
         showDrawer();
       };

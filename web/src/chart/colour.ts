@@ -77,12 +77,17 @@ function rounded(values: number[], edges: number[]): Ramp {
   return ramp(breaks.filter((edge) => values.some((it) => it < edge)));
 }
 
-/** Classes of equal width. */
+/** Classes of one round width, from zero. */
 export function evenRamp(values: number[]): Ramp {
-  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const high = Math.max(...values);
+  const power = 10 ** Math.floor(Math.log10(high / STEPS));
+  const width =
+    power * ([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8].find((it) => it * power * STEPS >= high) ?? 10);
   return rounded(
     values,
-    range(1, STEPS).map((i) => low + ((high - low) * i) / STEPS),
+    range(1, STEPS)
+      .map((i) => i * width)
+      .filter((it) => it < high),
   );
 }
 

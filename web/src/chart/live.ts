@@ -4,16 +4,24 @@ import { reason } from "../dom";
 import { Absent } from "../site";
 import { currentView, onChange, type View } from "../view";
 
-export type State = "waiting" | "loading" | "ready" | "empty" | "failed";
+export type State = "waiting" | "loading" | "refining" | "ready" | "empty" | "failed";
 
 interface Live {
   /** Gets what is needed, and returns how to show it. That is skipped if the view has moved on. */
-  prepare(view: View): Promise<() => void>;
+  prepare(view: View, final: boolean): Promise<() => void>;
+  /** Whether there is a quick first version, to show before the `final` one. */
+  inTwoSteps?: boolean;
   explain(state: "empty" | "failed", message: string): void;
 }
 
+/** The engine runs one query at a time, so a slow one waits until the rest of the screen is drawn. */
+async function lull(): Promise<void> {
+  do await new Promise((resolve) => setTimeout(resolve, 60));
+  while (document.querySelector('[data-state="loading"]'));
+}
+
 /** Returns a function that draws the element again. */
-export function keepLive(element: HTMLElement, { prepare, explain }: Live): () => void {
+export function keepLive(element: HTMLElement, { prepare, explain, inTwoSteps }: Live): () => void {
   let [visible, stale, turn] = [false, true, 0];
 
   function enter(state: State): void {
@@ -27,10 +35,14 @@ export function keepLive(element: HTMLElement, { prepare, explain }: Live): () =
     const mine = turn;
     enter("loading");
     try {
-      const show = await prepare(currentView());
-      if (mine !== turn) return;
-      show();
-      enter("ready");
+      for (const final of inTwoSteps ? [false, true] : [true]) {
+        const show = await prepare(currentView(), final);
+        if (mine !== turn) return;
+        show();
+        enter(final ? "ready" : "refining");
+        if (!final) await lull();
+        if (mine !== turn) return;
+      }
     } catch (error) {
       if (mine !== turn) return;
       const state = error instanceof Absent ? "empty" : "failed";

@@ -1,5 +1,6 @@
 /** A section of the page: a question, a one-sentence answer from the data, and its charts. */
 
+import { type Query, run } from "../data/query";
 import { fill, h } from "../dom";
 import { sentence } from "../format";
 import { currentView, onChange, type View } from "../view";
@@ -11,8 +12,8 @@ export interface Panel {
   /** For the list at the top of the page. */
   label: string;
   question: string;
-  /** Throws `Absent` where the data has no answer. */
-  answer(view: View): Promise<string>;
+  /** Throws `Absent` where the data has no answer. A query run by `get` adds its caveats. */
+  answer(view: View, get: <R>(query: Query) => Promise<R[]>): Promise<string>;
   /** Why the whole panel has nothing to show, if that is known without a query. */
   absent?(view: View): string | undefined;
   charts: Chart<never>[];
@@ -25,8 +26,13 @@ export function section(panel: Panel, number: number): HTMLElement {
   const charts = h("div", { class: "charts" }, ...panel.charts.map((chart) => card(chart)));
   keepLive(answer, {
     async prepare(view) {
-      const text = panel.absent?.(view) ?? sentence(await panel.answer(view));
-      return () => fill(answer, text);
+      const caveats = new Set<string>();
+      const get = <R>(query: Query) => {
+        for (const caveat of query.caveats) caveats.add(caveat);
+        return run<R>(query);
+      };
+      const text = panel.absent?.(view) ?? sentence(await panel.answer(view, get));
+      return () => fill(answer, `${text} `, h("span", { class: "caveat" }, [...caveats].join(" ")));
     },
     explain: (state, message) =>
       fill(answer, state === "failed" ? `The answer could not be worked out. ${message}` : message),

@@ -72,6 +72,7 @@ export interface Point {
 }
 
 interface LineStyle {
+  name?(series: string): string;
   colour(series: string): string;
   tick(value: number): string;
   format(value: number): string;
@@ -83,7 +84,7 @@ interface LineStyle {
 export function lines(
   points: Point[],
   width: number,
-  { colour, tick, format, base = 0 }: LineStyle,
+  { name: label = String, colour, tick, format, base = 0 }: LineStyle,
 ): Child[] {
   const known = points.filter((it) => it.value !== null);
   const monthly = typeof known[0]?.at === "string";
@@ -103,7 +104,7 @@ export function lines(
   const chart = plot<Point>(
     {
       width,
-      height: 270,
+      height: 250,
       marginLeft: 42,
       marginRight: 24,
       x: monthly ? { type: "utc" } : { domain: [0, 23] },
@@ -123,10 +124,12 @@ export function lines(
     },
     ({ at }) => [
       typeof at === "string" ? monthName(at) : hourName(at),
-      ...known.filter((it) => it.at === at).map((it) => `${it.series}: ${format(it.value ?? 0)}`),
+      ...known
+        .filter((it) => it.at === at)
+        .map((it) => `${label(it.series)}:  ${format(it.value ?? 0)}`),
     ],
   );
-  return [legend(series.map(([name]) => [name, colour(name), "line"])), chart];
+  return [legend(series.map(([name]) => [label(name), colour(name), "line"])), chart];
 }
 
 /** A bar for a cell of a table, with its figure beside it. */
@@ -139,7 +142,7 @@ export function bars<R>(
   const most = max(rows, (row) => Math.abs(value(row) ?? 0)) || 1;
   return (row: R): Child => {
     const size = value(row);
-    if (size == null) return h("span", { class: "muted" }, "Not recorded");
+    if (size == null) return h("span", { class: "muted" }, "Unknown");
     const style = `--size: ${Math.abs(size) / most}; --swatch: ${colour(row)}`;
     return h("span", { class: "bar", style }, format(size));
   };

@@ -4,7 +4,7 @@ import type { Chart } from "../chart/card";
 import { ACCENT, INK, legend, MUTED, PAPER } from "../chart/colour";
 import type { Panel } from "../chart/panel";
 import { GRID, HALO, plot, xAxis, yAxis } from "../chart/plot";
-import { read, run } from "../data/query";
+import { read } from "../data/query";
 import { interval, inUnit, percent, signed } from "../format";
 import { Absent, metricOf, serviceLabel } from "../site";
 import type { View } from "../view";
@@ -58,7 +58,10 @@ function forest(id: string, metric: string, title: string): Chart<Effect> {
     title,
     subtitle: "Change across Jan 5, 2025, beyond the change across the same weeks a year earlier.",
     half: true,
-    empty: NO_ESTIMATE,
+    hasData(rows) {
+      if (rows.every((it) => it.value === null)) throw new Absent(reasons(rows)[0] ?? NO_ESTIMATE);
+      return true;
+    },
     query: (view) => effects(view, metric),
     draw(rows, width, view) {
       const known = rows.filter((it) => it.value !== null);
@@ -161,8 +164,8 @@ export const congestion: Panel = {
     forest("pricing-trips", "trips_per_day", "Trips per day"),
     forest("pricing-speed", "mean_speed_mph", "Speed"),
   ],
-  async answer(view) {
-    const rows = await run<Effect>(effects(view, "mean_speed_mph"));
+  async answer(view, get) {
+    const rows = await get<Effect>(effects(view, "mean_speed_mph"));
     const rank = (it: Effect) =>
       -Object.keys(FLOWS).indexOf(it.congestion_flow) * 100 - view.services.indexOf(it.service);
     const effect = greatest(

@@ -4,7 +4,7 @@ import type { Panel } from "../chart/panel";
 import { bars, lines, rowTips } from "../chart/plot";
 import { table } from "../chart/table";
 import { type Answer, ask } from "../data/ask";
-import { refine, run } from "../data/query";
+import { refine } from "../data/query";
 import { dollars, fixed, inUnit, percent, tick } from "../format";
 import { Absent, metricOf, serviceOf } from "../site";
 
@@ -52,8 +52,7 @@ const minutes = (value: number) => inUnit(value, "minutes");
 const wheelchairWaits: Chart<Wait> = {
   id: "wheelchair-waits",
   title: "Waiting with a wheelchair",
-  subtitle:
-    "Requests for an accessible vehicle beside the rest. One rider in ten waits past the last column.",
+  subtitle: "Requests for an accessible vehicle, beside the rest.",
   half: true,
   height: 220,
   empty: NOT_RECORDED,
@@ -80,7 +79,7 @@ order by operator, wav_request desc`,
       },
       { label: "Riders", cell: riders },
       { label: "Median wait", cell: bar },
-      { label: "Long wait", cell: (it) => bar({ ...it, value: it.p90_wait_min }) },
+      { label: "One in ten waits over", cell: (it) => bar({ ...it, value: it.p90_wait_min }) },
     ]);
     return [
       rowTips(waits, rows, (it) => [
@@ -122,9 +121,9 @@ export const drivers: Panel = {
     const why = serviceOf("fhvhv") ? "the service filter leaves them out" : "this release has none";
     return `Only high-volume for-hire trips, such as Uber’s and Lyft’s, record pay and waits, and ${why}.`;
   },
-  async answer(view) {
+  async answer(view, get) {
     const metrics = ["driver_pay_per_trip_hour", "platform_take_rate", "mean_wait_min"];
-    const rows = await run<Answer>(ask(view, { metrics }));
+    const rows = await get<Answer>(ask(view, { metrics }));
     const [pay, take, wait] = metrics.map((name) => rows.find((it) => it.metric === name)?.value);
     if (pay == null) throw new Absent(NOT_RECORDED);
     const waited = wait == null ? "" : `, and riders wait ${fixed(wait, 1)} minutes on average`;

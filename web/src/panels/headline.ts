@@ -17,7 +17,7 @@ const COVERAGE_GAP = 0.02;
 const yearBefore = (month: string) => `${Number(month.slice(0, 4)) - 1}${month.slice(4)}`;
 
 /** Of the last year chosen, the months in which the same services are loaded a year earlier. */
-export function comparableMonths(view: View): string[] {
+function comparableMonths(view: View): string[] {
   const months = [...new Set(view.services.flatMap((it) => monthsOf(view, it)))].sort();
   const loaded = (month: string) =>
     String(view.services.filter((it) => serviceOf(it)?.months.includes(month)));
@@ -26,9 +26,9 @@ export function comparableMonths(view: View): string[] {
   );
 }
 
-function query(view: View): Query {
+function query(view: View, intervals: boolean): Query {
   const metrics = Object.keys(site.headline);
-  const now = ask(view, { metrics, intervals: true });
+  const now = ask(view, { metrics, intervals });
   const latest = comparableMonths(view);
   if (!latest.length) return now;
   const years = ask(view, { metrics, periods: { latest, before: latest.map(yearBefore) } });
@@ -63,22 +63,25 @@ export const headline: Chart<Figure> = {
   id: "headline",
   title: "Headline figures",
   height: 112,
+  lateIntervals: true,
+  ownNotes: true,
   query,
-  draw(rows) {
+  draw(rows, _, view) {
     const ordered = Object.keys(site.headline).flatMap((name) =>
       rows.filter((it) => it.metric === name),
     );
-    return [tiles(ordered.map((row) => ({ ...row, change: change(row) })))];
+    const published = (row: Figure) => !view.active.length && site.headline[row.metric];
+    return [tiles(ordered.map((row) => ({ ...published(row), ...row, change: change(row) })))];
   },
   notes(rows, view) {
     const months = comparableMonths(view);
-    const methods = new Set(rows.flatMap((it) => it.method ?? []));
+    const methods = [...new Set(rows.flatMap((it) => it.method ?? []))];
     return [
-      methods.size > 0 && `Ranges are 95% intervals (${list([...methods])}).`,
       months.length
         ? `Change compares the months loaded in ${monthSpan(months[0] ?? "", months.at(-1) ?? "")} with a year earlier.`
         : "The same months a year earlier are not loaded, so there is no change on the year.",
       rows.some(isUneven) && "*The two years record this for different shares of their trips.",
+      `Ranges are 95% intervals${methods.length ? ` (${list(methods)})` : ""}.`,
     ];
   },
 };

@@ -33,9 +33,9 @@ const FEW = 30;
 export const routeLookup: Chart<Offer> = {
   id: "route",
   title: "Look up a route",
-  subtitle:
-    "Pick two zones to see what the trip takes, and what riders paid with fees, tolls and recorded tips.",
-  height: 180,
+  subtitle: "Pick two zones. Cost includes fees, tolls and recorded tips.",
+  half: true,
+  height: 300,
   settings: [start, finish],
   empty: "Nobody made this trip under these filters.",
   async query(view) {
@@ -58,7 +58,7 @@ export const routeLookup: Chart<Offer> = {
 from (
   select service, operator, ${part("trips")} as value,
     ${part("mean_duration_min")} as mean_duration_min,
-    ${part("mean_total")} as mean_total, min(coverage) as coverage
+    ${part("mean_total")} as mean_total, min(case when value is not null then coverage end) as coverage
   from answer
   group by service, operator
 )

@@ -16,8 +16,7 @@ const CHANNELS: Record<string, string> = {
 export const tipsByHour: Chart<Answer<{ hour: number }>> = {
   id: "tips-by-hour",
   title: "Tips through the day",
-  subtitle:
-    "Tips as a share of fares. Ways of paying tip so differently that they are never pooled.",
+  subtitle: "Tips as a share of fares. Each way of paying is kept apart, as they differ so much.",
   half: true,
   empty: "No trips that could record a tip match these filters.",
   query: (view) => askInOrder(view, { metrics: Object.keys(CHANNELS), by: ["hour"] }),
@@ -43,14 +42,15 @@ const isNaive = (it: Rate) => it.metric === "naive_tip_rate";
 
 export const naiveTips: Chart<Rate> = {
   id: "naive-tips",
-  title: "The tip rate that most analyses get wrong",
+  title: "The tip rate that is easy to get wrong",
   subtitle: "A meter cannot see a cash tip. Counting those trips as untipped drags the rate down.",
   half: true,
   height: 200,
+  lateIntervals: true,
   empty: "This compares taxi trips paid by card and in cash, and none match these filters.",
-  query: (view) =>
+  query: (view, intervals) =>
     refine(
-      ask(view, { metrics: ["tip_rate", "naive_tip_rate"], by: ["service"], intervals: true }),
+      ask(view, { metrics: ["tip_rate", "naive_tip_rate"], by: ["service"], intervals }),
       "select * from answer where value is not null order by service desc, metric desc",
     ),
   draw(rows) {

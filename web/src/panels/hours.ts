@@ -1,13 +1,13 @@
 import * as Plot from "@observablehq/plot";
 import { greatest, group, least, max, range, sum } from "d3";
 import type { Chart } from "../chart/card";
-import { ACCENT, INK, legend, MUTED, PAPER, ramp } from "../chart/colour";
+import { ACCENT, INK, legend, MUTED, PAPER, ramp, serviceColour } from "../chart/colour";
 import type { Panel } from "../chart/panel";
-import { GRID, plot, xAxis, yAxis, yGrid } from "../chart/plot";
+import { GRID, lines, plot, xAxis, yAxis, yGrid } from "../chart/plot";
 import { type Answer, ask, askInOrder } from "../data/ask";
-import { indent, refine, run } from "../data/query";
-import { dollars, fixed, hourName, inUnit, percent, portion, whole } from "../format";
-import { Absent } from "../site";
+import { indent, refine } from "../data/query";
+import { compact, dollars, fixed, hourName, inUnit, percent, portion, whole } from "../format";
+import { Absent, serviceLabel } from "../site";
 import type { View } from "../view";
 import { routeLookup } from "./hours-route";
 import { naiveTips, tipsByHour } from "./hours-tips";
@@ -134,14 +134,16 @@ where distance_bin is not null and fare_bin is not null
 order by 1, 2`,
     ),
   draw(rows, width) {
-    const scale = ramp([1e-5, 1e-4, 1e-3, 1e-2]);
+    const cells = rows.filter(isDrawn);
+    const most = max(cells, (it) => it.value) ?? 1;
+    const thirds = range(1, 20).map((i) => (i % 2 ? 3 : 1) * 10 ** Math.floor(i / 2));
+    const scale = ramp(thirds.filter((it) => it < most).slice(-6));
     const box = {
       x1: "distance_bin",
       x2: (it: Cell) => (it.distance_bin ?? 0) + MILE_STEP,
       y1: "fare_bin",
       y2: (it: Cell) => (it.fare_bin ?? 0) + FARE_STEP,
     };
-    const cells = rows.filter(isDrawn);
     const chart = plot<Cell>(
       {
         width,
@@ -155,7 +157,7 @@ order by 1, 2`,
           xAxis({ ticks: 4, tickFormat: (it: number) => `${it} mi` }),
           Plot.rect(cells, {
             ...box,
-            fill: (it) => scale.colour(it.share),
+            fill: (it) => scale.colour(it.value),
             shapeRendering: "crispEdges",
           }),
           Plot.ruleY([0], { stroke: MUTED }),
@@ -168,7 +170,7 @@ order by 1, 2`,
         `${whole(it.value)} trips`,
       ],
     );
-    return [scale.legend("Share of trips", (it) => `${Number((it * 100).toPrecision(1))}%`), chart];
+    return [scale.legend("Trips", compact), chart];
   },
   notes: (rows) => [
     `Shows ${portion(
@@ -180,22 +182,41 @@ order by 1, 2`,
   ],
 };
 
+const costByHour: Chart<Answer<{ service: string; hour: number }>> = {
+  id: "cost-by-hour",
+  title: "What a trip costs through the day",
+  subtitle:
+    "The mean total, with fees, tolls and recorded tips. Longer trips cost more, whatever the hour.",
+  half: true,
+  empty: "No trips with a known total match these filters.",
+  query: (view) => askInOrder(view, { metrics: ["mean_total"], by: ["service", "hour"] }),
+  draw(rows, width) {
+    const points = rows.map((it) => ({ series: it.service, at: it.hour, value: it.value }));
+    return lines(points, width, {
+      name: serviceLabel,
+      colour: serviceColour,
+      tick: (it) => dollars(it, 0),
+      format: dollars,
+    });
+  },
+};
+
 export const hours: Panel = {
   id: "hours",
   label: "Time and cost",
   question: "How do trips differ by hour, and what does that cost the rider?",
-  charts: [durationsByHour, faresByDistance, tipsByHour, naiveTips, routeLookup],
-  async answer(view) {
-    const query = medians(view);
-    const rows = await run<Answer<{ hour: number }>>(query);
-    const [quick, slow] = [least, greatest].map((end) =>
-      end(
-        rows.filter((it) => it.value !== null),
-        (it) => it.value,
+  charts: [durationsByHour, faresByDistance, costByHour, tipsByHour, naiveTips, routeLookup],
+  async answer(view, get) {
+    const [times, costs] = await Promise.all(
+      [medians(view), ask(view, { metrics: ["mean_total"], by: ["hour"] })].map(async (query) =>
+        (await get<Answer<{ hour: number }>>(query)).filter((it) => it.value !== null),
       ),
     );
+    const [quick, slow] = [least, greatest].map((end) => end(times ?? [], (it) => it.value));
+    const [cheap, dear] = [least, greatest].map((end) => end(costs ?? [], (it) => it.value));
     if (!quick || !slow) throw new Absent(NO_DURATIONS);
-    const scope = query.caveats.length ? ", though not every filter reaches this figure" : "";
-    return `The median trip is shortest at ${hourName(quick.hour)}, at ${fixed(quick.value, 1)} minutes, and longest at ${hourName(slow.hour)}, at ${fixed(slow.value, 1)}${scope}`;
+    const time = `The median trip takes ${fixed(quick.value)} minutes at ${hourName(quick.hour)} and ${fixed(slow.value)} at ${hourName(slow.hour)}`;
+    if (!cheap || !dear) return time;
+    return `${time}, and the average rider pays from ${dollars(cheap.value)} at ${hourName(cheap.hour)} to ${dollars(dear.value)} at ${hourName(dear.hour)}`;
   },
 };

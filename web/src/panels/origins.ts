@@ -2,7 +2,7 @@ import { type Chart, chosen, type Setting } from "../chart/card";
 import type { Panel } from "../chart/panel";
 import { table } from "../chart/table";
 import { type Answer, ask, sourceOf } from "../data/ask";
-import { refine, run, text } from "../data/query";
+import { refine, text } from "../data/query";
 import { h } from "../dom";
 import { count, interval, inUnit } from "../format";
 import { metricOf, site } from "../site";
@@ -26,7 +26,8 @@ const definition: Chart<Answer> = {
   settings: [metric],
   // A metric with no value under these filters still has a definition to show.
   hasData: () => true,
-  query: (view) => ask(view, { metrics: [chosen(view, metric)], intervals: true }),
+  lateIntervals: true,
+  query: (view, intervals) => ask(view, { metrics: [chosen(view, metric)], intervals }),
   draw([row], _, view) {
     const { label, description, unit, formula, components, value_sql } = metricOf(
       chosen(view, metric),
@@ -102,10 +103,10 @@ export const origins: Panel = {
   label: "Sources",
   question: "Where does each number come from?",
   charts: [definition, lineage],
-  async answer(view) {
+  async answer(view, get) {
     const { label } = metricOf(chosen(view, metric));
     const lit = new Set(
-      (await run<Edge>(edges(view))).filter((it) => it.is_upstream).map((it) => it.asset),
+      (await get<Edge>(edges(view))).filter((it) => it.is_upstream).map((it) => it.asset),
     );
     const steps = lit.size
       ? `, the last of ${count(lit.size, "step")} that begin at the source files`

@@ -125,7 +125,7 @@ order by zone_id`,
     const off =
       sum(rows, (it) => (it.is_mapped ? 0 : it.trip_count)) / sum(rows, (it) => it.trip_count);
     return [
-      `Left off the map: ${portion(off)} of trips, in no known zone or outside the city.`,
+      `Left off the map: ${portion(off)} of these, in no known zone or outside the city.`,
       schematicNote(),
     ];
   },

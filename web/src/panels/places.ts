@@ -4,7 +4,7 @@ import { ACCENT, INK, MUTED, PAPER } from "../chart/colour";
 import type { Panel } from "../chart/panel";
 import { HALO, plot, xAxis, yGrid } from "../chart/plot";
 import { ask } from "../data/ask";
-import { refine, run, without } from "../data/query";
+import { refine, without } from "../data/query";
 import { count, percent, whole } from "../format";
 import { Absent, zoneName } from "../site";
 import type { View } from "../view";
@@ -71,7 +71,7 @@ const concentration: Chart<Ranked> = {
             ],
             { stroke: MUTED, strokeWidth: 1, strokeDasharray: "2 3" },
           ),
-          Plot.text([[rows.length * 0.45, 0.4]], {
+          Plot.text([[rows.length * 0.53, 0.49]], {
             text: ["If all were as busy"],
             textAnchor: "start",
             fill: MUTED,
@@ -114,8 +114,8 @@ export const places: Panel = {
   label: "Places",
   question: "Where do trips start and end, and how concentrated is that?",
   charts: [zoneMap, topFlows, concentration, comparisons],
-  async answer(view) {
-    const rows = await run<Ranked>(ranking(view));
+  async answer(view, get) {
+    const rows = await get<Ranked>(ranking(view));
     const [first, half] = [rows[0], reaching(rows, 0.5)];
     if (!first || !half)
       throw new Absent(

@@ -5,7 +5,7 @@ import { INK, legend, operatorColour, PAPER, ramp, serviceColour } from "../char
 import type { Panel } from "../chart/panel";
 import { lines, plot, timeAxis, toDate, xAxis, yAxis } from "../chart/plot";
 import { ask } from "../data/ask";
-import { refine, run } from "../data/query";
+import { refine } from "../data/query";
 import type { Options } from "../dom";
 import { fixed, inUnit, list, monthName, percent, portion, whole } from "../format";
 import { Absent, serviceLabel, site } from "../site";
@@ -93,7 +93,7 @@ const shareByMonth: Chart<Part> = {
     const chart = plot<Part>(
       {
         width,
-        height: 300,
+        height: 260,
         marginLeft: 42,
         marginRight: 16,
         x: { type: "utc" },
@@ -159,14 +159,14 @@ order by 1, 2`,
     );
   },
   draw(rows, width, view) {
-    const colours = new Map(rows.map((it) => [nameOf(view, it.series), colourOf(view, it.series)]));
     const points = rows.map((it) => ({
-      series: nameOf(view, it.series),
+      series: it.series,
       at: it.month,
       value: it.index,
     }));
     return lines(points, width, {
-      colour: (it) => colours.get(it) ?? INK,
+      name: (it) => nameOf(view, it),
+      colour: (it) => colourOf(view, it),
       tick: whole,
       format: (it) => fixed(it, 1),
       base: 100,
@@ -200,12 +200,11 @@ order by sum(value) over (partition by borough) desc, borough, value desc`,
     ),
   draw(rows, width) {
     const starts = [...new Set(rows.map((it) => it.borough))];
-    const isMapped = (name: string) =>
-      Number(
-        site.zones.some((it) => it.borough === name && it.is_mapped && !it.zone.includes("Newark")),
-      );
+    // Newark, the unknown zone and everywhere outside the city are one zone each, and go last.
+    const isProper = (name: string) =>
+      Number(site.zones.filter((it) => it.borough === name).length > 1);
     const all = [...new Set([...starts, ...rows.map((it) => it.dropoff_borough)])].sort(
-      (a, b) => isMapped(b) - isMapped(a),
+      (a, b) => isProper(b) - isProper(a),
     );
     const scale = ramp([0.01, 0.05, 0.1, 0.25, 0.5, 0.75]);
     const at = { x: "dropoff_borough", y: "borough" };
@@ -213,7 +212,7 @@ order by sum(value) over (partition by borough) desc, borough, value desc`,
       {
         width,
         height: starts.length * 30 + 62,
-        marginLeft: 88,
+        marginLeft: 98,
         marginRight: 26,
         marginTop: 60,
         marginBottom: 2,
@@ -246,22 +245,26 @@ export const share: Panel = {
   label: "Market share",
   question: "How have yellow, green and for-hire vehicles traded share?",
   charts: [shareByMonth, indexed, boroughFlows],
-  async answer(view) {
-    const months = [...group(await run<Part>(shares(view)), (it) => it.month).values()];
+  async answer(view, get) {
+    const months = [...group(await get<Part>(shares(view)), (it) => it.month).values()];
     const [first, last] = [months[0], months.at(-1)];
     if (!first || !last) throw new Absent(NO_TRIPS);
     const before = (part: Part) => first.find((it) => it.series === part.series)?.share ?? 0;
-    // Shares that fall are mirrored by shares that rise, so the largest gain tells the story.
+
     const part = greatest(last, (it) =>
       first === last ? it.share : it.share - before(it),
     ) as Part;
     const alone =
       view.services.length === 1
-        ? `With ${serviceLabel(view.services[0] ?? "").toLowerCase()} trips alone there is no rival service; among them, `
+        ? `Only ${serviceLabel(view.services[0] ?? "").toLowerCase()} trips are in view, and of those, `
         : "";
-    const name = nameOf(view, part.series);
+    const inSentence = (it: Part) =>
+      byService(view) ? serviceLabel(it.series).toLowerCase() : it.series;
+    const name = inSentence(part);
     if (first === last || part.share === before(part))
       return `${alone}${name} had ${portion(part.share)} of trips in ${monthName(part.month)}`;
-    return `${alone}${name} gained the most, from ${portion(before(part))} of trips in ${monthName(first[0]?.month ?? "")} to ${portion(part.share)} in ${monthName(part.month)}`;
+    const after = (it: Part) => last.find(({ series }) => series === it.series)?.share ?? 0;
+    const loser = greatest(first, (it) => it.share - after(it)) as Part;
+    return `${alone}${name} rose from ${portion(before(part))} in ${monthName(loser.month)} to ${portion(part.share)} in ${monthName(part.month)}, while ${inSentence(loser)} fell from ${portion(loser.share)} to ${portion(after(loser))}`;
   },
 };

@@ -161,7 +161,9 @@ export const nullRates: Chart<NullRate> = {
       MONTHLY,
       (from) => `select source_month, column_name, null_rate
 from ${from}
-qualify max(null_rate) over (partition by column_name) > 0
+qualify (max(null_rate) over (partition by column_name) > 0
+    or count(*) over (partition by column_name) < dense_rank() over (order by source_month)
+      + dense_rank() over (order by source_month desc) - 1)
   and min(null_rate) over (partition by column_name) < 1
 order by column_name, source_month`,
     ),

@@ -4,7 +4,7 @@ import { ACCENT, MUTED, serviceColour } from "../chart/colour";
 import type { Panel } from "../chart/panel";
 import { bars, lines, rowTips } from "../chart/plot";
 import { table } from "../chart/table";
-import { read, run } from "../data/query";
+import { read } from "../data/query";
 import { h } from "../dom";
 import { count, dollars, monthName, portion, signed, spoken, whole, words } from "../format";
 import { Absent, serviceLabel, site } from "../site";
@@ -240,16 +240,14 @@ order by source_month, service`,
       );
     },
     draw(rows, width) {
-      const colours = new Map(
-        rows.map((it) => [serviceLabel(it.service), serviceColour(it.service)]),
-      );
       const points = rows.map((it) => ({
-        series: serviceLabel(it.service),
+        series: it.service,
         at: it.source_month,
         value: it[column],
       }));
       return lines(points, width, {
-        colour: (it) => colours.get(it) ?? MUTED,
+        name: serviceLabel,
+        colour: serviceColour,
         tick: (it) => signed(it, Math.round(it * 1000) % 10 ? 1 : 0),
         format: (it) => signed(it, 2),
       });
@@ -271,8 +269,8 @@ export const trust: Panel = {
     agreement("report-trips", "trips_gap", "Trips, against the TLC’s count"),
     agreement("report-farebox", "farebox_gap", "Farebox, against the TLC’s"),
   ],
-  async answer(view) {
-    const rows = (await run<Audit>(audits(view))).filter((it) => it.is_loaded);
+  async answer(view, get) {
+    const rows = (await get<Audit>(audits(view))).filter((it) => it.is_loaded);
     if (!rows.length) throw new Absent(NO_MONTHS);
     const source = sum(rows, (it) => it.source_rows);
     const broken = rows.filter((it) => !it.balances).length;

@@ -182,11 +182,11 @@ export const week: Panel = {
   label: "The week",
   question: "What does a normal week look like, and when did that change?",
   charts: [dailyTrips, grid],
-  async answer(view) {
+  async answer(view, get) {
     const has = { service: "service", month: "date_trunc('month', change_date)" };
     const columns = "service, change_date, relative_change";
     const [rows, [step]] = await Promise.all([
-      run<Slot>(slots(view)),
+      get<Slot>(slots(view)),
       run<Step>(
         read(
           view,
@@ -198,11 +198,12 @@ export const week: Panel = {
     ]);
     const peak = greatest(rows, (it) => it.value);
     if (!peak) throw new Absent(NO_TRIPS);
-    const where = view.zone ? ` (${view.borough ? `across ${view.borough}` : "in all zones"})` : "";
-    const busiest = `The week peaks on ${peak.weekday}s at ${hourName(peak.hour)}, with ${inUnit(peak.value, "trips per day")} pickups in the hour${where}`;
-    if (!step) return `${busiest}, and no abrupt, lasting change in daily trips was found`;
-    const moved = `${step.relative_change < 0 ? "fell" : "rose"} ${percent(Math.abs(step.relative_change), 0)}`;
+
+    const busiest = `The week peaks on ${peak.weekday}s at ${hourName(peak.hour)}, with ${inUnit(peak.value, "trips per day")} pickups in the hour`;
     const all = hasTrend(view) && !view.zone ? "" : "all ";
+    if (!step)
+      return `${busiest}, and no abrupt, lasting change shows in ${all}daily trips over these dates`;
+    const moved = `${step.relative_change < 0 ? "fell" : "rose"} ${percent(Math.abs(step.relative_change), 0)}`;
     return `${busiest}; the sharpest lasting change came on ${dayName(step.change_date)}, when ${all}${serviceLabel(step.service).toLowerCase()} trips ${moved}`;
   },
 };
