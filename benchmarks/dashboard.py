@@ -95,7 +95,9 @@ def filter_changes(page, rng):
     """Each filter in turn is set and then put back, on dates that are new each time."""
 
     def values(name):
-        return page.eval_on_selector_all(f"#filters [name={name}] option", "o => o.map(i => i.value)")
+        return page.eval_on_selector_all(
+            f"#filters [name={name}] option", "o => o.map(i => i.value)"
+        )
 
     def other(name, among):
         now = page.input_value(f"#filters [name={name}]")
@@ -155,7 +157,12 @@ def measure(url, site, loads, changes):
         yield "Data fetched, scrolling through", sum(data) / 1e6, 4.8, "MB"
         yield "Requests for data", len(data), None, ""
         yield "Requests in all", len(fetched), 90, ""
-        yield "Page and engine fetched", (sum(it for _, it in fetched) - sum(data)) / 1e6, None, "MB"
+        yield (
+            "Page and engine fetched",
+            (sum(it for _, it in fetched) - sum(data)) / 1e6,
+            None,
+            "MB",
+        )
         if loads:
             times = list(headline_times(browser, url, loads))
             yield "Headline on screen, median", statistics.median(times), 300, "ms"
@@ -163,9 +170,19 @@ def measure(url, site, loads, changes):
         if changes:
             by_stop = change_times(page, url, changes)
             for stop, own in by_stop.items():
-                yield f"  at {stop}, median", statistics.median(it["drawn"] for it in own), None, "ms"
+                yield (
+                    f"  at {stop}, median",
+                    statistics.median(it["drawn"] for it in own),
+                    None,
+                    "ms",
+                )
             every = [it for own in by_stop.values() for it in own]
-            yield "Filter change, median", statistics.median(it["drawn"] for it in every), None, "ms"
+            yield (
+                "Filter change, median",
+                statistics.median(it["drawn"] for it in every),
+                None,
+                "ms",
+            )
             yield "Filter change, 95th percentile", p95([it["drawn"] for it in every]), 100, "ms"
             yield "  with the tiles' intervals", p95([it["complete"] for it in every]), None, "ms"
 
@@ -176,7 +193,16 @@ def main():
     parser.add_argument("--loads", type=int, default=10, help="first visits to time")
     parser.add_argument("--changes", type=int, default=20, help="changes to time at each screenful")
     given = parser.parse_args()
-    command = [sys.executable, "-m", "cityflow_assets", "serve", "--port", "0", "--home", given.home]
+    command = [
+        sys.executable,
+        "-m",
+        "cityflow_assets",
+        "serve",
+        "--port",
+        "0",
+        "--home",
+        given.home,
+    ]
     missed = False
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -188,7 +214,9 @@ def main():
                 over = limit is not None and value > limit
                 missed |= over
                 budget = "" if limit is None else f"{'MISSES' if over else 'within'} {limit} {unit}"
-                print(f"{name:36}{value:8.{2 if unit == 'MB' else 0}f} {unit:4}{budget}", flush=True)
+                print(
+                    f"{name:36}{value:8.{2 if unit == 'MB' else 0}f} {unit:4}{budget}", flush=True
+                )
         finally:
             server.terminate()
     return int(missed)

@@ -1,9 +1,11 @@
 /** The taxi zones as a map, for any panel that draws one. */
 
 import * as Plot from "@observablehq/plot";
-import { geoPath, select } from "d3";
+import { geoPath, groups, median, select } from "d3";
 import type { Feature, Geometry, Position } from "geojson";
-import { Absent, fetchData, site } from "../site";
+import { Absent, fetchData, site, zoneOf } from "../site";
+import { INK } from "./colour";
+import { HALO } from "./plot";
 
 export type Shape = Feature<Geometry, { lon: number; lat: number }> & { id: number };
 
@@ -48,6 +50,40 @@ export function frame(framed: Shape[], width: number, inset = 2): Plot.PlotOptio
 
 export function zoneLayer(all: Shape[], fill: string | ((shape: Shape) => string)): Plot.Markish {
   return Plot.geo(all, { fill, stroke: "var(--paper)", strokeWidth: 0.5, className: "zones" });
+}
+
+export function boroughLabels(all: Shape[]): Plot.Markish {
+  const named = groups(all, (it) => zoneOf(it.id)?.borough ?? "").filter(
+    ([, own]) => own.length > 1,
+  );
+  const middle =
+    (axis: 0 | 1) =>
+    ([, own]: [string, Shape[]]) =>
+      median(own, (it) => centre(it)[axis]);
+  const text = ([name]: [string, Shape[]]) => name;
+  const style = {
+    ...HALO,
+    strokeWidth: 3,
+    strokeOpacity: 0.8,
+    fill: INK,
+    fontSize: 11,
+    fontWeight: 600,
+    pointerEvents: "none",
+  };
+  // Manhattan is too narrow for its name, which goes in the river to its west.
+  const [aside, within] = [true, false].map((on) =>
+    named.filter(([name]) => (name === "Manhattan") === on),
+  );
+  return [
+    Plot.text(within, { x: middle(0), y: middle(1), text, ...style }),
+    Plot.text(aside, {
+      x: (it) => (middle(0)(it) ?? 0) - 0.028,
+      y: middle(1),
+      text,
+      textAnchor: "end",
+      ...style,
+    }),
+  ];
 }
 
 /** The zone that an element of `zoneLayer` draws. */

@@ -3,7 +3,16 @@
 import { list } from "../format";
 import { Absent, type Estimate, type Metric, metricOf, site, type Table } from "../site";
 import type { View } from "../view";
-import { caveatsOf, conditions, indent, type Query, text, unreached, without } from "./query";
+import {
+  caveatsOf,
+  conditions,
+  indent,
+  inMonths,
+  type Query,
+  text,
+  unreached,
+  without,
+} from "./query";
 
 export interface Question {
   metrics: string[];
@@ -50,13 +59,12 @@ function select(
   const listed = Object.entries(columns).map(([name, sql]) =>
     sql === name ? name : `${sql} as ${name}`,
   );
-  return `select ${listed.join(",\n  ")}\nfrom ${table}\nwhere ${tests.join("\n  and ")}${grouped ? "\ngroup by all" : ""}`;
+  return `select ${listed.join(",\n  ")}\nfrom ${table}\nwhere ${tests.join("\n  and ") || "true"}${grouped ? "\ngroup by all" : ""}`;
 }
 
 function periodSql(periods: Record<string, string[]>): string {
   const cases = Object.entries(periods).map(
-    ([name, months]) =>
-      `when month in (${months.map((it) => `'${it}-01'`).join(", ")}) then ${text(name)}`,
+    ([name, months]) => `when ${inMonths(months)} then ${text(name)}`,
   );
   return `case ${cases.join("\n    ")} end`;
 }

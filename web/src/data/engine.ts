@@ -8,7 +8,7 @@ import { fetchSpans, type Span } from "./bytes";
 import { type Row, toRows } from "./rows";
 
 /** A file this small is fetched in one request, whichever of its columns are wanted. */
-const SMALL = 48_000;
+const SMALL = 100_000;
 const EVERY = "*";
 
 interface Loaded {
@@ -33,6 +33,15 @@ export class Engine {
   private connection = this.connect();
   private tables = new Map<string, Loaded>();
   private registered = 0;
+  /** Whether it never started, so that trying again needs a new one. */
+  failed = false;
+
+  constructor() {
+    this.connection.catch(() => {
+      this.failed = true;
+      this.stop();
+    });
+  }
 
   private async connect(): Promise<AsyncDuckDBConnection> {
     // The library neither resolves nor rejects when its worker or its module fails to load.

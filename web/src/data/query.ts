@@ -16,6 +16,14 @@ export interface Query {
 export const text = (value: string) => `'${value.replaceAll("'", "''")}'`;
 export const indent = (sql: string) => sql.replaceAll("\n", "\n  ");
 
+/** A test for these months, which are in order. A run with no gap is quicker to test and to read. */
+export function inMonths(months: string[]): string {
+  const count = (month = "") => Number(month.slice(0, 4)) * 12 + Number(month.slice(5));
+  const days = months.map((it) => `'${it}-01'`);
+  const unbroken = count(months.at(-1)) - count(months[0]) === months.length - 1;
+  return unbroken ? `month between ${days[0]} and ${days.at(-1)}` : `month in (${days.join(", ")})`;
+}
+
 /** The dimension that each filter tests, other than the dates. */
 export const TESTED = {
   service: "service",
@@ -27,7 +35,11 @@ export const TESTED = {
 
 /** The filters as conditions, given the SQL of each dimension that a table has. */
 export function conditions(view: View, has: Record<string, string | undefined>): string[] {
-  const tests = has.service ? [`${has.service} in (${view.services.map(text).join(", ")})`] : [];
+  const everyService = view.services.length === site.services.length;
+  const tests =
+    has.service && !everyService
+      ? [`${has.service} in (${view.services.map(text).join(", ")})`]
+      : [];
   if (view.active.includes("dates")) {
     if (has.month) tests.push(`${has.month} between '${view.from}-01' and '${view.to}-01'`);
     else if (has.year)
@@ -94,7 +106,7 @@ let engine: Engine | undefined;
 export function run<R>({ sql, zone }: Query): Promise<R[]> {
   let result = results.get(sql);
   if (!result) {
-    engine ??= new Engine();
+    if (!engine || engine.failed) engine = new Engine();
     result = engine.query(sql, { zone });
     result.catch(() => results.delete(sql));
     results.set(sql, result);

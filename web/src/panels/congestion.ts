@@ -50,6 +50,8 @@ order by all`,
   );
 
 const reasons = (rows: Effect[]) => [...new Set(rows.flatMap((it) => it.absent_reason ?? []))];
+/** A reason's opening words, if they fit in a row of the chart. The table has it in full. */
+const brief = (reason?: string | null) => reason?.match(/^([^:]{1,24}):/)?.[1];
 const isPricing = (it: Effect) => it.period === "pricing";
 
 function forest(id: string, metric: string, title: string): Chart<Effect> {
@@ -111,7 +113,11 @@ function forest(id: string, metric: string, title: string): Chart<Effect> {
             }),
             Plot.text(blank, {
               y: (it) => line(it.service, it.flow),
-              text: () => "No estimate",
+              text: (it) =>
+                brief(
+                  rows.find((row) => row.service === it.service && row.congestion_flow === it.flow)
+                    ?.absent_reason,
+                ) ?? "No estimate",
               frameAnchor: "left",
               dx: 4,
               fill: MUTED,
@@ -151,7 +157,9 @@ function forest(id: string, metric: string, title: string): Chart<Effect> {
     },
     notes: (rows) => [
       "Lines are 95% intervals. This describes, and shows no cause: a placebo far from zero means that such changes happen anyway.",
-      ...reasons(rows).slice(0, 2),
+      ...reasons(rows)
+        .filter((it) => !brief(it))
+        .slice(0, 2),
     ],
   };
 }

@@ -38,7 +38,7 @@ export function sqlConsole(): HTMLElement {
 
   async function execute(): Promise<void> {
     if (!stopper.disabled) return;
-    engine ??= new Engine();
+    if (!engine || engine.failed) engine = new Engine();
     const mine = engine;
     stopper.disabled = false;
     fill(status, "Running…");

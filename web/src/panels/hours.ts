@@ -185,8 +185,7 @@ order by 1, 2`,
 const costByHour: Chart<Answer<{ service: string; hour: number }>> = {
   id: "cost-by-hour",
   title: "What a trip costs through the day",
-  subtitle:
-    "The mean total, with fees, tolls and recorded tips. Longer trips cost more, whatever the hour.",
+  subtitle: "The mean total, with fees, tolls and recorded tips. ",
   half: true,
   empty: "No trips with a known total match these filters.",
   query: (view) => askInOrder(view, { metrics: ["mean_total"], by: ["service", "hour"] }),

@@ -1,6 +1,6 @@
 /** Lays the asset graph out in rows by depth, which wrap to any width. */
 
-import { create, group, linkVertical, max, mean, sum } from "d3";
+import { create, group, linkVertical, max, mean, min, sum } from "d3";
 import { withTooltip } from "../chart/tooltip";
 
 export interface Edge {
@@ -27,14 +27,18 @@ function layOut(edges: Edge[], width: number): Map<string, Box> {
     if (!depths.has(name)) depths.set(name, (max(parents(name), depth) ?? -1) + 1);
     return depths.get(name) ?? 0;
   };
+  const children = group(edges, (it) => it.parent);
+  // An asset that reads nothing sits just above its first reader, and not at the top.
+  const level = ({ asset, parent }: Edge) =>
+    parent ? depth(asset) : (min(children.get(asset) ?? [], (it) => depth(it.asset)) ?? 1) - 1;
   const boxes = new Map<string, Box>();
   const firsts = [...assets.values()].flatMap((it) => it[0] ?? []);
   const under = (it: Edge) => mean(parents(it.asset), (name) => boxes.get(name)?.x) ?? 0;
   let y = 1;
-  for (const [, level] of [...group(firsts, (it) => depth(it.asset))].sort(([a], [b]) => a - b)) {
+  for (const [, members] of [...group(firsts, level)].sort(([a], [b]) => a - b)) {
     const rows: Box[][] = [[]];
     const length = (row: Box[]) => sum(row, (it) => it.width + GAP) - GAP;
-    for (const edge of level.sort(
+    for (const edge of members.sort(
       (a, b) => Number(b.is_upstream) - Number(a.is_upstream) || under(a) - under(b),
     )) {
       const box = { ...edge, x: 0, y: 0, width: edge.asset.length * LETTER + PADDING };
@@ -44,7 +48,11 @@ function layOut(edges: Edge[], width: number): Map<string, Box> {
     }
     for (const row of rows) {
       let left = (width - length(row)) / 2;
-      for (const box of row) {
+      const [lit, rest] = [true, false].map((on) => row.filter((it) => it.is_upstream === on)) as [
+        Box[],
+        Box[],
+      ];
+      for (const box of rest.toSpliced(Math.floor(rest.length / 2), 0, ...lit)) {
         boxes.set(box.asset, { ...box, x: left + box.width / 2, y });
         left += box.width + GAP;
       }

@@ -44,7 +44,11 @@ const definition: Chart<Answer> = {
     );
     const range =
       row?.value == null ? "No trips under these filters record it." : interval(row, format);
-    const sql = h("pre", { class: "scroll", tabindex: 0 }, value_sql);
+    const sql = h(
+      "pre",
+      { class: "scroll", tabindex: 0 },
+      value_sql.replace(/,\s+null::\w+ as \w+/g, ""),
+    );
     return [
       h(
         "div",

@@ -1,7 +1,7 @@
 import * as Plot from "@observablehq/plot";
 import type { Chart } from "../chart/card";
 import { ACCENT, INK, NONE, PAPER } from "../chart/colour";
-import { centre, frame, loadShapes, schematicNote, zoneLayer } from "../chart/map";
+import { boroughLabels, centre, frame, loadShapes, schematicNote, zoneLayer } from "../chart/map";
 import { bars, plot } from "../chart/plot";
 import { table } from "../chart/table";
 import { ask } from "../data/ask";
@@ -17,7 +17,7 @@ export interface Flow {
   value: number;
 }
 
-const DRAWN = 40;
+const DRAWN = 25;
 const LISTED = 5;
 
 export const busiestFlows = (view: View, to?: number) =>
@@ -79,10 +79,11 @@ export const topFlows: Chart<Flow> = {
     const py = (it: Flow) => (y1(it) + y2(it)) / 2 + (x2(it) - x1(it)) / 8;
     const map = plot<Flow>(
       {
-        ...frame(ends, width, 16),
+        ...frame(ends, width, 36),
         height: Math.min(430, width),
         marks: [
           zoneLayer(shapes, NONE),
+          boroughLabels(shapes),
           Plot.arrow(rows.toReversed(), { ...arc, stroke: ACCENT, strokeOpacity: 0.72 }),
           Plot.dot(ends.map(centre), { r: 2.5, fill: INK, stroke: PAPER, strokeWidth: 1 }),
           Plot.arrow(rows, Plot.pointer({ ...arc, px, py, stroke: INK })),

@@ -2,7 +2,7 @@ import * as Plot from "@observablehq/plot";
 import { sum } from "d3";
 import { type Chart, chosen, type Setting } from "../chart/card";
 import { INK, NONE, rankedRamp } from "../chart/colour";
-import { frame, loadShapes, schematicNote, shapeAt, zoneLayer } from "../chart/map";
+import { boroughLabels, frame, loadShapes, schematicNote, shapeAt, zoneLayer } from "../chart/map";
 import { withTooltip } from "../chart/tooltip";
 import { ask, sourceOf } from "../data/ask";
 import { refine, without } from "../data/query";
@@ -88,6 +88,7 @@ order by zone_id`,
       ariaDescription: description,
       marks: [
         zoneLayer(shapes, (shape) => scale.colour(shown(byZone.get(shape.id)))),
+        boroughLabels(shapes),
         Plot.geo(
           shapes.filter((it) => it.id === view.zone),
           { stroke: INK, strokeWidth: 2.5, pointerEvents: "none" },
@@ -125,7 +126,7 @@ order by zone_id`,
     const off =
       sum(rows, (it) => (it.is_mapped ? 0 : it.trip_count)) / sum(rows, (it) => it.trip_count);
     return [
-      `Left off the map: ${portion(off)} of these, in no known zone or outside the city.`,
+      `Left off the map: ${portion(off)} of trips, in no known zone or outside the city.`,
       schematicNote(),
     ];
   },

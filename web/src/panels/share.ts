@@ -5,7 +5,7 @@ import { INK, legend, operatorColour, PAPER, ramp, serviceColour } from "../char
 import type { Panel } from "../chart/panel";
 import { lines, plot, timeAxis, toDate, xAxis, yAxis } from "../chart/plot";
 import { ask } from "../data/ask";
-import { refine } from "../data/query";
+import { inMonths, refine } from "../data/query";
 import type { Options } from "../dom";
 import { fixed, inUnit, list, monthName, percent, portion, whole } from "../format";
 import { Absent, serviceLabel, site } from "../site";
@@ -45,11 +45,6 @@ function commonMonths(view: View): string[] {
   return common;
 }
 
-const inCommon = (view: View) =>
-  `month in (${commonMonths(view)
-    .map((it) => `'${it}-01'`)
-    .join(", ")})`;
-
 function leftOut(view: View): string | false {
   const common = commonMonths(view);
   const lacking = view.services.filter((it) => !monthsOf(view, it).length).map(serviceLabel);
@@ -65,7 +60,7 @@ const shares = (view: View) =>
     ask(view, { metrics: ["trips"], by: ["month", chosen(view, split)] }),
     `select month, ${chosen(view, split)} as series, value, value / sum(value) over (partition by month) as share
 from answer
-where ${inCommon(view)}
+where ${inMonths(commonMonths(view))}
 order by 1, 2`,
   );
 
@@ -106,6 +101,7 @@ const shareByMonth: Chart<Part> = {
             y: "share",
             z: "series",
             order,
+            fillOpacity: 0.88,
             fill: (it) => colourOf(view, it.series),
             insetLeft: inset,
             insetRight: inset,
@@ -154,7 +150,7 @@ from (
     sum(case when month = '${first}-01' then value end) over () as everyone
   from answer
 )
-where base > ${least} * everyone and ${inCommon(view)}
+where base > ${least} * everyone and ${inMonths(commonMonths(view))}
 order by 1, 2`,
     );
   },
