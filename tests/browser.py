@@ -89,5 +89,6 @@ def table_rows(card):
     return card.locator(".raw table").evaluate(
         """(table) => [...table.tBodies[0].rows].map((row) => Object.fromEntries([...row.cells].map(
           (cell, i) => [table.rows[0].cells[i].textContent, cell.firstElementChild
-            ? Number(cell.firstElementChild.value) : cell.textContent === "\u2013" ? null : cell.textContent])))"""
+            ? Number(cell.firstElementChild.value)
+            : cell.textContent === "\u2013" ? null : cell.textContent])))"""
     )

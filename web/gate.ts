@@ -13,7 +13,7 @@ function rules({ components, published }: Catalogue): [RegExp, string][] {
   return [
     [
       new RegExp(
-        `\\b(?:sum|avg|mean|median|quantile\\w*)\\((?:[^()]|\\([^()]*\\))*?${component}`,
+        `\\b(?:sum|avg|mean|median|quantile\\w*)\\((?:[^)]|\\([^()]*\\))*?${component}`,
         "gi",
       ),
       "adds up a component",

@@ -33,7 +33,7 @@ export class Engine {
   private connection = this.connect();
   private tables = new Map<string, Loaded>();
   private registered = 0;
-  /** Whether it never started, so that trying again needs a new one. */
+  /** Whether it never started or has crashed, so that trying again needs a new one. */
   failed = false;
 
   constructor() {
@@ -133,7 +133,11 @@ export class Engine {
       return this.load(name, files, all ? [EVERY] : named);
     });
     await Promise.all(loading);
-    return toRows(await (await this.connection).query(text));
+    const result = (await this.connection).query(text);
+    result.catch((error) => {
+      this.failed ||= /INTERNAL Error|FATAL Error/.test(String(error));
+    });
+    return toRows(await result);
   }
 
   stop(): void {
