@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from support import COMMAND
 
 TIMEOUT_MS = 120_000
-TALL = 20_000
+TALL = 28_000
 """A window this tall has every chart on screen, and so draws them all."""
 
 _SETTLED = """() => [...document.querySelectorAll("[data-state]")].every((it) => {

@@ -54,7 +54,7 @@ export function menu(name: string, label: string, choose: (value: string) => voi
       if (shown !== String(options))
         fill(select, ...options.map(([key, text]) => new Option(text, key)));
       shown = String(options);
-      select.value = value;
+      if (select.value !== value) select.value = value;
     },
   };
 }

@@ -7,14 +7,18 @@ import { change, currentView, defaultServices, FILTERS, onChange, pickZone } fro
 
 const named = (values: string[]): Options => values.map((it) => [it, it]);
 
-export function zoneOptions(borough?: string): Options {
-  return site.zones
-    .filter((it) => !borough || it.borough === borough)
+const { compare } = new Intl.Collator("en", { numeric: true });
+let zones: Options | undefined;
+
+/** Sorted once, since every change of view asks for them. */
+export function zoneOptions(): Options {
+  zones ??= site.zones
     .map((it): Options[0] => {
       const shared = site.zones.some((other) => other !== it && other.zone === it.zone);
       return [String(it.zone_id), shared ? `${it.zone} (${it.zone_id})` : it.zone];
     })
-    .sort(([, a], [, b]) => a.localeCompare(b, "en", { numeric: true }));
+    .sort(([, a], [, b]) => compare(a, b));
+  return zones;
 }
 
 function toggleService(name: string): void {

@@ -32,8 +32,7 @@ export const defaultServices = () =>
   site.services.filter((it) => it.is_default).map((it) => it.service);
 
 /** Only values that the release knows get through, whatever the URL says. */
-export function currentView(): View {
-  const url = new URLSearchParams(location.search);
+function parse(url: URLSearchParams): View {
   const known = (name: string, allowed: string[]) => allowed.find((it) => it === url.get(name));
   const months = allMonths();
   const [first = "", last = first] = [months[0], months.at(-1)];
@@ -61,6 +60,14 @@ export function currentView(): View {
     active: (Object.keys(set) as Filter[]).filter((name) => set[name]),
     option: (name, allowed) => known(name, allowed) ?? allowed[0] ?? "",
   };
+}
+
+let parsed: [search: string, view: View] | undefined;
+
+export function currentView(): View {
+  if (parsed?.[0] !== location.search)
+    parsed = [location.search, parse(new URLSearchParams(location.search))];
+  return parsed[1];
 }
 
 /** The months of a service that are loaded and chosen. */

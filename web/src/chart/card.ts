@@ -126,7 +126,7 @@ export function card<R>(chart: Chart<R>, placeholder?: Node): HTMLElement {
       const rows = await run<Row>(query);
       if (!(chart.hasData?.(rows as R[]) ?? rows.some((row) => row.value !== null)))
         throw new Absent(chart.empty ?? NO_TRIPS);
-      width = body.clientWidth;
+      width ||= body.clientWidth;
       const drawn = await chart.draw(rows as R[], width, view);
       return () => {
         shown = { query, rows };
@@ -161,7 +161,9 @@ export function card<R>(chart: Chart<R>, placeholder?: Node): HTMLElement {
     },
   });
   new ResizeObserver(() => {
-    if (shown && body.clientWidth && body.clientWidth !== width) refresh();
+    if (!width || !body.clientWidth || body.clientWidth === width) return;
+    width = body.clientWidth;
+    refresh();
   }).observe(body);
   return figure;
 }

@@ -25,6 +25,7 @@ export function keepLive(element: HTMLElement, { prepare, explain, inTwoSteps }:
   let [visible, stale, turn] = [false, true, 0];
 
   function enter(state: State): void {
+    if (element.dataset.state === state) return;
     element.dataset.state = state;
     element.setAttribute("aria-busy", String(state === "loading"));
   }

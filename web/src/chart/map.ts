@@ -1,7 +1,7 @@
 /** The taxi zones as a map, for any panel that draws one. */
 
 import * as Plot from "@observablehq/plot";
-import { geoPath, groups, median, select } from "d3";
+import { create, geoIdentity, geoPath, groups, median } from "d3";
 import type { Feature, Geometry, Position } from "geojson";
 import { Absent, fetchData, site, zoneOf } from "../site";
 import { INK } from "./colour";
@@ -44,12 +44,44 @@ export function frame(framed: Shape[], width: number, inset = 2): Plot.PlotOptio
     margin: 0,
     marginTop: 0,
     marginBottom: 0,
-    projection: { type: "reflect-y", domain, inset },
+    projection: { type: "reflect-y", domain, inset, clip: false },
   };
 }
 
+const ORIGIN = place(-74, 40.7);
+const UNITS = 10_000;
+let outlines: SVGGElement | null = null;
+
+/** Tracing 263 outlines is most of a map's cost, so they are traced once, then copied and scaled. */
 export function zoneLayer(all: Shape[], fill: string | ((shape: Shape) => string)): Plot.Markish {
-  return Plot.geo(all, { fill, stroke: "var(--paper)", strokeWidth: 0.5, className: "zones" });
+  if (!outlines) {
+    const trace = geoPath(
+      geoIdentity()
+        .scale(UNITS)
+        .translate([-ORIGIN[0] * UNITS, -ORIGIN[1] * UNITS]),
+    ).digits(1);
+    const layer = create<SVGGElement>("svg:g").attr("class", "zones");
+    layer
+      .selectAll("path")
+      .data(all)
+      .join("path")
+      .attr("d", trace)
+      .attr("data-zone", (it) => it.id);
+    outlines = layer.node();
+  }
+  const render: Plot.RenderFunction = (_index, _scales, _values, _dimensions, { projection }) => {
+    const layer = outlines?.cloneNode(true) as SVGGElement;
+    const project = (coordinates: number[]) =>
+      geoPath(projection).centroid({ type: "Point", coordinates });
+    const [x, y] = project(ORIGIN);
+    const scale = (project([ORIGIN[0] + 1, ORIGIN[1]])[0] - x) / UNITS;
+    layer.setAttribute("transform", `translate(${x},${y}) scale(${scale},${-scale})`);
+    if (typeof fill === "string") layer.setAttribute("fill", fill);
+    else
+      for (const [i, shape] of all.entries()) layer.children[i]?.setAttribute("fill", fill(shape));
+    return layer;
+  };
+  return render;
 }
 
 export function boroughLabels(all: Shape[]): Plot.Markish {
@@ -88,7 +120,7 @@ export function boroughLabels(all: Shape[]): Plot.Markish {
 
 /** The zone that an element of `zoneLayer` draws. */
 export function shapeAt(all: Shape[], target: Element): Shape | undefined {
-  return target.closest(".zones") ? all[select<Element, number>(target).datum()] : undefined;
+  return all.find((it) => it.id === Number(target.getAttribute("data-zone")));
 }
 
 export const schematicNote = () =>

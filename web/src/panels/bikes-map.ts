@@ -56,7 +56,7 @@ export const stationMap: Chart<Station> = {
         height: Math.min(520, 1.2 * width),
         marginTop: 0,
         marginBottom: 0,
-        projection: { type: "reflect-y", domain, inset: 8 },
+        projection: { type: "reflect-y", clip: false, domain, inset: 8 },
         r: { range: [0, Math.min(10, 0.3 * (width / Math.sqrt(rows.length)))] },
         marks: [
           zoneLayer(shapes, NONE),

@@ -1,5 +1,5 @@
 import * as Plot from "@observablehq/plot";
-import { greatest } from "d3";
+import { greatest, group } from "d3";
 import type { Chart } from "../chart/card";
 import { ACCENT, INK, legend, MUTED, PAPER } from "../chart/colour";
 import type { Panel } from "../chart/panel";
@@ -157,9 +157,14 @@ function forest(id: string, metric: string, title: string): Chart<Effect> {
     },
     notes: (rows) => [
       "Lines are 95% intervals. This describes, and shows no cause: a placebo far from zero means that such changes happen anyway.",
-      ...reasons(rows)
-        .filter((it) => !brief(it))
-        .slice(0, 2),
+      ...[...group(rows, (it) => it.service)].map(([service, own]) => {
+        const blank = own.every((it) => it.value === null);
+        const why = reasons(own).find((it) => blank || !brief(it));
+        return (
+          why &&
+          `${serviceLabel(service)}${blank ? " has no estimate" : ", where one is missing"}. ${why}`
+        );
+      }),
     ],
   };
 }

@@ -27,17 +27,10 @@ interface Bin {
   coverage: number;
 }
 
-const durationsByHour: Chart<Bin> = {
-  id: "durations",
-  title: "How long trips take, hour by hour",
-  subtitle: "Each ridge is the spread of trips that begin in that hour.",
-  half: true,
-  height: 480,
-  empty: NO_DURATIONS,
-  query: (view) =>
-    refine(
-      ask(view, { metrics: ["trips"], by: ["hour", "duration_bin"] }),
-      `select hour, duration_bin // 60 as minutes, answer.value,
+const spreads = (view: View) =>
+  refine(
+    ask(view, { metrics: ["trips"], by: ["hour", "duration_bin"] }),
+    `select hour, duration_bin // 60 as minutes, answer.value,
   answer.value / sum(answer.value) over (partition by hour) as share_of_hour,
   middle.value as median_min, middle.coverage
 from answer inner join (
@@ -45,7 +38,16 @@ from answer inner join (
 ) as middle using (hour)
 where duration_bin is not null
 order by 1, 2`,
-    ),
+  );
+
+const durationsByHour: Chart<Bin> = {
+  id: "durations",
+  title: "How long trips take, hour by hour",
+  subtitle: "Each ridge is the spread of trips that begin in that hour.",
+  half: true,
+  height: 480,
+  empty: NO_DURATIONS,
+  query: spreads,
   draw(rows, width) {
     const shown = rows.filter((it) => it.minutes < LONGEST);
     const rise = 2.4 / (max(shown, (it) => it.share_of_hour) ?? 1);
@@ -206,15 +208,15 @@ export const hours: Panel = {
   question: "How do trips differ by hour, and what does that cost the rider?",
   charts: [durationsByHour, faresByDistance, costByHour, tipsByHour, naiveTips, routeLookup],
   async answer(view, get) {
-    const [times, costs] = await Promise.all(
-      [medians(view), ask(view, { metrics: ["mean_total"], by: ["hour"] })].map(async (query) =>
-        (await get<Answer<{ hour: number }>>(query)).filter((it) => it.value !== null),
-      ),
-    );
-    const [quick, slow] = [least, greatest].map((end) => end(times ?? [], (it) => it.value));
-    const [cheap, dear] = [least, greatest].map((end) => end(costs ?? [], (it) => it.value));
+    const [times, costs] = await Promise.all([
+      get<Bin>(spreads(view)),
+      get<Answer<{ hour: number }>>(ask(view, { metrics: ["mean_total"], by: ["hour"] })),
+    ]);
+    const priced = costs.filter((it) => it.value !== null);
+    const [quick, slow] = [least, greatest].map((end) => end(times, (it) => it.median_min));
+    const [cheap, dear] = [least, greatest].map((end) => end(priced, (it) => it.value));
     if (!quick || !slow) throw new Absent(NO_DURATIONS);
-    const time = `The median trip takes ${fixed(quick.value)} minutes at ${hourName(quick.hour)} and ${fixed(slow.value)} at ${hourName(slow.hour)}`;
+    const time = `The median trip takes ${fixed(quick.median_min)} minutes at ${hourName(quick.hour)} and ${fixed(slow.median_min)} at ${hourName(slow.hour)}`;
     if (!cheap || !dear) return time;
     return `${time}, and the average rider pays from ${dollars(cheap.value)} at ${hourName(cheap.hour)} to ${dollars(dear.value)} at ${hourName(dear.hour)}`;
   },

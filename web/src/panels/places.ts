@@ -71,7 +71,7 @@ const concentration: Chart<Ranked> = {
             ],
             { stroke: MUTED, strokeWidth: 1, strokeDasharray: "2 3" },
           ),
-          Plot.text([[rows.length * 0.53, 0.49]], {
+          Plot.text([[rows.length * 0.27, 0.23]], {
             text: ["If all were as busy"],
             textAnchor: "start",
             fill: MUTED,

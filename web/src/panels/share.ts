@@ -220,6 +220,7 @@ order by sum(value) over (partition by borough) desc, borough, value desc`,
           Plot.cell(rows, { ...at, inset: 0.5, fill: (it) => scale.colour(it.share_of_pickups) }),
           Plot.text(rows, {
             ...at,
+            fontSize: width < 420 ? 10 : 12,
             text: (it) => (it.share_of_pickups < 0.005 ? "" : percent(it.share_of_pickups, 0)),
             fill: (it) => (it.share_of_pickups < 0.25 ? INK : PAPER),
           }),
@@ -261,6 +262,6 @@ export const share: Panel = {
       return `${alone}${name} had ${portion(part.share)} of trips in ${monthName(part.month)}`;
     const after = (it: Part) => last.find(({ series }) => series === it.series)?.share ?? 0;
     const loser = greatest(first, (it) => it.share - after(it)) as Part;
-    return `${alone}${name} rose from ${portion(before(part))} in ${monthName(loser.month)} to ${portion(part.share)} in ${monthName(part.month)}, while ${inSentence(loser)} fell from ${portion(loser.share)} to ${portion(after(loser))}`;
+    return `${alone}${name} rose from ${portion(before(part))} of trips in ${monthName(loser.month)} to ${portion(part.share)} in ${monthName(part.month)}, while ${inSentence(loser)} fell from ${portion(loser.share)} to ${portion(after(loser))}`;
   },
 };

@@ -45,6 +45,8 @@ function strips<R extends { source_month: string }>(
       marks: [
         yAxis({ lineWidth: marginLeft / 12, textOverflow: "ellipsis" }),
         timeAxis(rows.map(start), width - marginLeft),
+        // A gap shows this line, where the palest class would be hard to tell from nothing.
+        Plot.ruleY(names, { stroke: MUTED, strokeDasharray: "2 3" }),
         Plot.barX(rows, {
           ...cell,
           fill,
@@ -129,7 +131,7 @@ export const identity: Chart<Audit> = {
     return [scale.legend("Rows set aside", (it) => tick(it, "share")), chart];
   },
   notes: (rows) => [
-    rows.some((it) => !it.is_loaded) && "A blank month is not loaded.",
+    rows.some((it) => !it.is_loaded) && "A dashed month is not loaded.",
     rows.some((it) => it.failed_stage) && "A cross marks a month that failed.",
   ],
 };
