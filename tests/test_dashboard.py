@@ -301,7 +301,9 @@ def test_the_console_runs_a_charts_sql_and_cannot_alter_a_chart(browser, demo, d
         if sql:
             page.fill("textarea", sql)
         page.press("textarea", "Control+Enter")
-        page.wait_for_function("document.querySelector('[role=status]').textContent !== 'Running…'")
+        page.wait_for_function(
+            "() => document.querySelector('[role=status]').textContent !== 'Running…'"
+        )
         return page.inner_text("[role=status]")
 
     with visit(browser, demo) as page:
