@@ -130,11 +130,11 @@ def change_times(page, url, changes):
         settle(page)
         if last == (last := page.evaluate("scrollY")):
             continue
-        for index, change in enumerate(itertools.islice(filter_changes(page, rng), 20 + changes)):
+        for index, change in enumerate(itertools.islice(filter_changes(page, rng), 2 * changes)):
             page.evaluate("id => document.getElementById(id).scrollIntoView()", stop)
             settle(page)
             taken = page.evaluate(TIME_CHANGE, change)
-            if index >= 20:
+            if index >= changes:
                 times.setdefault(stop, []).append(taken)
         page.evaluate("document.querySelector('.reset').click()")
     return times

@@ -183,7 +183,7 @@ def test_each_filter_narrows_the_trips_and_back_undoes_it(browser, demo, demo_ho
         assert "failed" not in states(page).values()
         assert page.inner_text("#daily-trips .caveat") == "Not filtered by zone."
         assert page.inner_text("#durations .caveat") == (
-            "Not filtered by borough and zone. Kept by year, so this shows all of 2023 to 2024."
+            "Not filtered by borough or zone. Kept by year, so this shows all of 2023 to 2024."
         )
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 

@@ -76,7 +76,8 @@ export function monthSpan(from: string, to: string): string {
   return from === to ? monthName(from) : `${monthName(from)} to ${monthName(to)}`;
 }
 
-export const list = (items: string[]) => new Intl.ListFormat("en-GB").format(items);
+export const list = (items: string[], type?: "disjunction") =>
+  new Intl.ListFormat("en-GB", { type }).format(items);
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 export const words = (name: string) => capital(name.replaceAll("_", " "));
 export const count = (n: number, noun: string) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;

@@ -84,6 +84,14 @@ export function zoneLayer(all: Shape[], fill: string | ((shape: Shape) => string
   return render;
 }
 
+const whollyInFrame: Plot.RenderFunction = (index, scales, values, size, context, next) => {
+  const within = (at: number, extent: number, room: number) => at > room && at < extent - room;
+  const seen = index.filter(
+    (i) => within(values.x?.[i], size.width, 38) && within(values.y?.[i], size.height, 10),
+  );
+  return next?.(seen, scales, values, size, context) ?? null;
+};
+
 export function boroughLabels(all: Shape[]): Plot.Markish {
   const named = groups(all, (it) => zoneOf(it.id)?.borough ?? "").filter(
     ([, own]) => own.length > 1,
@@ -101,6 +109,7 @@ export function boroughLabels(all: Shape[]): Plot.Markish {
     fontSize: 11,
     fontWeight: 600,
     pointerEvents: "none",
+    render: whollyInFrame,
   };
   // Manhattan is too narrow for its name, which goes in the river to its west.
   const [aside, within] = [true, false].map((on) =>

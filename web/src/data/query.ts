@@ -61,7 +61,7 @@ export function unreached(view: View, has: Record<string, string | undefined>): 
 
 export function caveatsOf(view: View, has: Record<string, string | undefined>): string[] {
   const missed = unreached(view, has).map((it) => FILTER_LABELS[it]);
-  const caveats = missed.length ? [`Not filtered by ${list(missed)}.`] : [];
+  const caveats = missed.length ? [`Not filtered by ${list(missed, "disjunction")}.`] : [];
   const [first, last] = [view.from.slice(0, 4), view.to.slice(0, 4)];
   const widened = site.services
     .flatMap((it) => (view.services.includes(it.service) ? it.months : []))

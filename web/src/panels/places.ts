@@ -123,7 +123,7 @@ export const places: Panel = {
       );
     const own = rows.find((it) => it.zone_id === view.zone);
     if (own)
-      return `${own.zone} ranks ${own.rank} of ${count(rows.length, "zone")}, with ${percent(own.share)} of their pickups`;
+      return `${own.zone} is number ${own.rank} of ${count(rows.length, "zone")}, with ${percent(own.share)} of their pickups`;
     if (half.rank === 1)
       return `${first.zone} alone has ${percent(first.share, 0)} of the pickups in ${count(rows.length, "zone")}`;
     return `Half of all pickups come from just ${half.rank} of ${count(rows.length, "zone")}, led by ${first.zone} with ${percent(first.share)}`;

@@ -3,7 +3,7 @@
 import * as Plot from "@observablehq/plot";
 import { utcMonth } from "d3";
 import { type Chart, chosen, type Setting } from "../chart/card";
-import { ACCENT, INK, MUTED, ramp } from "../chart/colour";
+import { ACCENT, INK, MUTED, PAPER, ramp } from "../chart/colour";
 import { plot, timeAxis, toDate, yAxis } from "../chart/plot";
 import type { Lines } from "../chart/tooltip";
 import { read } from "../data/query";
@@ -50,9 +50,8 @@ function strips<R extends { source_month: string }>(
         Plot.barX(rows, {
           ...cell,
           fill,
-          inset: width > 600 ? 0.5 : 0,
-          insetTop: 0.5,
-          insetBottom: 0.5,
+          stroke: PAPER,
+          strokeWidth: width > 600 ? 1 : 0.4,
         }),
         marked &&
           Plot.text(rows.filter(marked), {

@@ -202,7 +202,7 @@ export const week: Panel = {
     const busiest = `The week peaks on ${peak.weekday}s at ${hourName(peak.hour)}, with ${inUnit(peak.value, "trips per day")} pickups in the hour`;
     const all = hasTrend(view) && !view.zone ? "" : "all ";
     if (!step)
-      return `${busiest}, and no abrupt, lasting change shows in ${all}daily trips over these dates`;
+      return `${busiest}, and no abrupt, lasting change shows in ${all && "the whole service’s "}daily trips over these dates`;
     const moved = `${step.relative_change < 0 ? "fell" : "rose"} ${percent(Math.abs(step.relative_change), 0)}`;
     return `${busiest}; the sharpest lasting change came on ${dayName(step.change_date)}, when ${all}${serviceLabel(step.service).toLowerCase()} trips ${moved}`;
   },
