@@ -25,8 +25,8 @@ def model_keys(home: Home) -> list[dg.AssetKey]:
 
 def build_definitions(home: Home, for_ui: bool = False) -> dg.Definitions:
     project = load_project(home)
-    sources = list(source_assets(home, project))
-    assets = [*sources, *warehouse_assets(home, project, sources), *bike_assets(home)]
+    sources = [*source_assets(home, project), *bike_assets(home)]
+    assets = [*sources, *warehouse_assets(home, project, sources)]
     return dg.Definitions(
         assets=with_column_types(home, assets) if for_ui else assets,
         jobs=[ZONES_JOB, MONTH_JOB, RELEASE_JOB, POLL_JOB],
