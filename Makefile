@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 include web/page.mk
 
 .DEFAULT_GOAL := install
-.PHONY: install demo test lint bench lock
+.PHONY: install demo test lint bench docs lock
 
 install: $(INSTALLED) page
 
@@ -15,6 +15,7 @@ $(INSTALLED): pyproject.toml requirements.txt
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt uv
 	$(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.txt --editable .
+	$(BIN)/python -m compileall -q cityflow_assets
 	$(BIN)/python -c "from cityflow_assets.models.project import load_project; load_project()"
 	touch $@
 
@@ -29,6 +30,12 @@ lint: install lint-page
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/sqlfluff lint cityflow_dbt/models
+
+bench: install
+	$(BIN)/python -u benchmarks/speed.py $(CASES) $(if $(CITYFLOW_TEST_DATA),--real $(CITYFLOW_TEST_DATA)/tlc)
+
+docs: install
+	$(BIN)/python -m cityflow_assets.metrics.reference > docs/metrics.md
 
 lock:
 	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --all-extras \

@@ -35,7 +35,9 @@ def measure(*command: object) -> Measured:
         process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log)
         while True:
             with suppress(psutil.Error):
-                sizes = [it.memory_info().rss for it in (process, *process.children(recursive=True))]
+                sizes = [
+                    it.memory_info().rss for it in (process, *process.children(recursive=True))
+                ]
                 peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
             with suppress(psutil.TimeoutExpired):
                 status = process.wait(0.1)

@@ -91,7 +91,9 @@ def growth() -> None:
         later = source / f"yellow_tripdata_{shift(month, 12)}.parquet"
         earlier = pl.read_parquet(later).with_columns(pl.selectors.datetime().dt.offset_by("-1y"))
         marker = pl.read_parquet_metadata(later)[MARKER]
-        earlier.write_parquet(source / f"yellow_tripdata_{month}.parquet", metadata={MARKER: marker})
+        earlier.write_parquet(
+            source / f"yellow_tripdata_{month}.parquet", metadata={MARKER: marker}
+        )
     for months in ("2010-05..2011-12", "2010-05..2026-12"):
         build(f"Yellow {months} at scale 0.01", source, fresh(work / "home"), "--months", months)
 
@@ -114,7 +116,11 @@ def features() -> None:
         for label, table, dates in (
             ("CSV", trips, "%Y-%m-%d %H:%M:%S"),
             ("CSV with AM and PM", trips, "%m/%d/%Y %I:%M:%S %p"),
-            ("CSV with coordinates", points.drop("PULocationID", "DOLocationID"), "%Y-%m-%d %H:%M:%S"),
+            (
+                "CSV with coordinates",
+                points.drop("PULocationID", "DOLocationID"),
+                "%Y-%m-%d %H:%M:%S",
+            ),
         ):
             table.write_csv(folder / f"{file.stem}.csv", datetime_format=dates)
             build(label, folder, fresh(home), "--zones", str(real))

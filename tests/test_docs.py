@@ -20,7 +20,10 @@ from cityflow_assets.metrics.reference import reference
 from cityflow_assets.reading import open_warehouse
 
 ROOT = Path(__file__).parents[1]
-PAGES = {str(it.relative_to(ROOT)): it.read_text() for it in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+PAGES = {
+    str(it.relative_to(ROOT)): it.read_text()
+    for it in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+}
 
 CLAIM = re.compile(r"([-+]?\$?\d[\d,.-]*%?)<!--\s+(select .*?)\s+-->", re.DOTALL)
 FIGURE = re.compile(r"\d%|\d,\d{3}|\d\.\d")
@@ -31,7 +34,9 @@ def as_quoted(value, quoted):
     if not hasattr(value, "real"):
         return str(value)
     decimals = len(quoted.rstrip("%").partition(".")[2])
-    text = format(value, f"{'+' * quoted.startswith('+')},.{decimals}{'%' if '%' in quoted else 'f'}")
+    text = format(
+        value, f"{'+' * quoted.startswith('+')},.{decimals}{'%' if '%' in quoted else 'f'}"
+    )
     return "$" * quoted.startswith("$") + text
 
 
@@ -42,7 +47,9 @@ def false_claims(text, warehouses):
         for quoted, sql in CLAIM.findall(paragraph):
             if not kinds:
                 yield f"{quoted} is not said to be real or synthetic"
-            elif (found := as_quoted(warehouses[kinds[0]].execute(sql).fetchall()[0][0], quoted)) != quoted:
+            elif (
+                found := as_quoted(warehouses[kinds[0]].execute(sql).fetchall()[0][0], quoted)
+            ) != quoted:
                 yield f"{quoted} is now {found}"
         script = re.search(r"<!-- (benchmarks/\w+\.py) -->", paragraph)
         rest = re.sub(r"`.*?`|<!--.*?-->", "", CLAIM.sub("", paragraph))
@@ -57,7 +64,9 @@ def warehouses(green_home, demo_home):
 
 
 def test_every_quoted_figure_holds(warehouses):
-    wrong = [f"{name}: {it}" for name, text in PAGES.items() for it in false_claims(text, warehouses)]
+    wrong = [
+        f"{name}: {it}" for name, text in PAGES.items() for it in false_claims(text, warehouses)
+    ]
     assert not wrong, "\n".join(wrong)
 
 

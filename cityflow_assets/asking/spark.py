@@ -1,9 +1,11 @@
 """Spark SQL over the current release. Its views are translated from the warehouse's own."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -28,6 +30,7 @@ def _translate(spark: Any, name: str, definition: str) -> str:
         if not isinstance(table.this, exp.Identifier):
             # The lists are patterns to DuckDB, with each special character in brackets.
             paths = [re.sub(r"\[(.)\]", r"\1", it.name) for it in table.find_all(exp.Literal)]
+            paths = [Path(it).as_uri() if glob.has_magic(it) else it for it in paths]
             spark.read.parquet(*paths).createOrReplaceTempView(f"{name}_{number}")
             table.replace(exp.to_table(f"{name}_{number}"))
         elif table.db:
