@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import threading
 import zipfile
 from datetime import UTC, datetime
@@ -150,6 +151,15 @@ def test_a_dock_that_never_reported_makes_no_rides(live):
     never = stamp((86_400 - START) // 60, live.version)
     live.tick(0, 5, last_reported=never)
     assert live.tick(1, 3, last_reported=never).departures == 0
+
+
+def test_a_removed_station_keeps_its_place(live):
+    live.tick(0, 5)
+    live.documents["/station_information"]["data"]["stations"][0]["station_id"] = "b"
+    os.utime(live.files.stations, (0, 0))
+    live.tick(1, 4)
+    kept = pl.read_parquet(live.files.stations).select("feed_id", "capacity")
+    assert kept.rows() == [("b", 30), ("a", 0)]
 
 
 def cut_off(handler):

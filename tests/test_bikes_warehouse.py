@@ -5,7 +5,9 @@ from zipfile import ZipFile
 
 import polars as pl
 import pytest
+from browser import launch, served, show, table_rows, tile, visit
 from homes import run
+from playwright.sync_api import sync_playwright
 from polars import col
 from support import query
 
@@ -163,3 +165,51 @@ def test_the_held_out_half_is_within_15_percent(real, real_data):
     marts = "select source, is_calibrated, sum(trips) from mart_sim_hours group by all order by all"
     assert query(real, kinds) == query(real, marts)
     assert [it[:2] for it in query(real, kinds)] == [("modelled", False), ("observed", True)]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+def test_the_page_keeps_bikes_out_of_its_totals_and_sets_them_against_taxis(mixed, browser):
+    home, _ = mixed
+    with served(home.root) as url, visit(browser, f"{url}#bike-or-taxi") as page:
+        drawn = table_rows(show(page, "bike-or-taxi"))
+        show(page, "headline")
+        taxis = "select count(*) from fct_trip where service = 'yellow'"
+        assert query(home, taxis) == [(tile(page, "trips"),)]
+    times = (
+        "select pickup_zone, dropoff_zone, bike_seconds / bike_trips / 60 from mart_bike_taxi_times"
+    )
+    assert {(it["pickup_zone"], it["dropoff_zone"]): it["bike_min"] for it in drawn} == (
+        pytest.approx({row[:2]: row[2] for row in query(home, times)})
+    )
+
+
+def test_the_panel_shows_simulated_rides_only_when_chosen(real, browser):
+    kinds = {"real": "fct_trip", "observed": "sim_trips where source = 'observed'"}
+    # Every ride is in zone 265, which leaves the page's flows with no rows at all.
+    with served(real.root) as url, visit(browser, f"{url}#top-flows", width=390) as page:
+        assert show(page, "top-flows").get_attribute("data-state") == "empty"
+        for kind, rides in kinds.items():
+            if kind != "real":
+                page.select_option("[name=rides]", kind)
+            for card, keys in {
+                "bike-map": "start_station_id",
+                "bike-routes": "start_station_id, end_station_id",
+                "bike-hours": "rider_type, hour({at})",
+                "bike-riders": "rider_type",
+            }.items():
+                shown = show(page, card)
+                rows = [it for it in table_rows(shown) if it.get("metric", "trips") == "trips"]
+                keys = keys.format(at="pickup_at" if kind == "real" else "started_at")
+                counts = query(
+                    real, f"select count(*) from {rides} group by {keys} order by 1 desc"
+                )
+                values = sorted((it["value"] for it in rows), reverse=True)
+                assert values[:12] == [it for (it,) in counts[:12]], (kind, card)
+                assert ("Simulated rides" in shown.inner_text()) == (kind != "real")
+                assert rows[0].get("rides") == (None if kind == "real" else "simulated: observed")
+        assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -29,8 +29,14 @@ class Rides:
 
 def wall_clock(seconds: Array) -> pl.Series:
     """Instants as New York's clock shows them."""
-    instants = pl.Series(seconds * 1_000_000).cast(pl.Datetime("us", "UTC"))
-    return instants.dt.convert_time_zone(NEW_YORK.key).dt.replace_time_zone(None)
+    # The offset changes only on the hour, and finding it for each ride would cost a quarter of a run.
+    hours = seconds // 3600
+    first, last = (hours.min(), hours.max()) if len(hours) else (0, 0)
+    offsets = np.array(
+        [datetime.fromtimestamp(3600 * it, NEW_YORK).utcoffset() for it in range(first, last + 1)],
+        "timedelta64[us]",
+    )
+    return pl.Series(seconds.astype("datetime64[s]") + offsets.take(hours - first))
 
 
 def midnight(day: date) -> int:
@@ -56,7 +62,7 @@ class Model:
             others = np.flatnonzero((network == network[here]) & (self.capacity > 0))
             others = others[others != here]
             apart = np.abs(places[others] - place)
-            nearest = np.argsort(apart, kind="stable")[: settings.neighbours]
+            nearest = np.argsort(apart)[: settings.neighbours]
             others, apart = others[nearest], apart[nearest]
             used = slice(1 + len(others))
             self.ends[here, used] = here, *others

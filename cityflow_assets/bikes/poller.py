@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 
 import httpx
+import polars as pl
 
 from cityflow_assets.bikes import departures, gbfs, snapshots
 from cityflow_assets.bikes.files import LOCK, BikeFiles
@@ -46,6 +47,13 @@ def _get(client: httpx.Client, url: str, deadline: float) -> tuple[bytes, str]:
     return bytes(body), name
 
 
+def _with_removed(files: BikeFiles, listed: pl.DataFrame) -> pl.DataFrame:
+    """A station that has gone keeps its place for its past departures, with no capacity."""
+    held = snapshots.read([files.stations]) if files.stations.exists() else listed.clear()
+    removed = held.join(listed, "feed_id", "anti").with_columns(capacity=pl.lit(0, pl.Int32))
+    return pl.concat([listed, removed])
+
+
 def poll(home: Home) -> Poll:
     settings, files = Settings.load(home), BikeFiles(home)
     with home.lock(LOCK, wait=False) as held, open_client(settings) as client:
@@ -63,7 +71,7 @@ def poll(home: Home) -> Poll:
         listed_at = files.stations.stat().st_mtime if files.stations.exists() else 0
         if time.time() - listed_at > _STATIONS_LAST_SECONDS:
             listing = _get(client, feeds["station_information"], deadline)
-            snapshots.keep_stations(files, gbfs.read_stations(*listing))
+            snapshots.keep_stations(files, _with_removed(files, gbfs.read_stations(*listing)))
     if not is_new:
         return Poll(0, found, "The feed's snapshot is no newer than the last one.")
     return Poll(len(readings), found)

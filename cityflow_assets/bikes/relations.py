@@ -15,7 +15,7 @@ def add_unreleased(db: duckdb.DuckDBPyConnection, home: Home) -> None:
         db.execute(
             f"""create view sim_trips as from {read_parquet([files.sim_trips])};
             create view dim_station as select distinct on (station_id) * exclude (feed_id)
-            from {read_parquet([files.stations])}"""
+            from {read_parquet([files.stations])} order by station_id, capacity desc"""
         )
 
 

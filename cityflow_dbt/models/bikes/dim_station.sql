@@ -8,7 +8,7 @@ ends as (
 
 feed as (
     select distinct on (station_id) * from {{ source('feed', 'feed_stations') }}
-    order by station_id, feed_id
+    order by station_id asc, capacity desc, feed_id asc
 ),
 
 visits as (
