@@ -31,7 +31,7 @@ visits as (
         trips,
         end_latitude_sum,
         end_longitude_sum,
-        true
+        true as is_end
     from ends
 ),
 
@@ -62,4 +62,4 @@ select
     seen.last_month
 from seen
 full join feed on seen.station_id = feed.station_id
-order by 1
+order by station_id

@@ -28,5 +28,5 @@ select
     sum(taxi_seconds)::bigint as taxi_seconds
 from paired
 group by all
-having least(sum(paired.bike_trips), sum(paired.taxi_trips)) >= 10
+having least(sum(bike_trips), sum(taxi_trips)) >= 10
 order by all
