@@ -26,6 +26,8 @@ from cityflow_assets.reading import open_warehouse
 
 COMMAND = [sys.executable, "-m", "cityflow_assets"]
 MONTHS = ["--months", "2025-01..2025-02", "--services", "yellow,green", "--scale", "0.002"]
+BUILD = ["build", "--force"]
+"""Months this small differ by chance by more than a restatement may."""
 KILLS_IN_A_ROUND = 10
 
 Fingerprint = set[tuple[object, ...]]
@@ -52,9 +54,12 @@ def fingerprint(home: Home) -> Fingerprint:
 
 def run_until(home: Home, source: Path, cpu_seconds: float, whole_group: bool) -> float | None:
     """Returns the build's CPU time if it finished first. Unlike the clock, load does not move that."""
-    command = [*COMMAND, "build", "--source", str(source), "--home", str(home.root)]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, stdout=quiet, stderr=quiet, start_new_session=True) as build:
+    command = [*COMMAND, *BUILD, "--source", str(source), "--home", str(home.root)]
+    log = home.root.with_suffix(".log")
+    with (
+        log.open("w") as said,
+        subprocess.Popen(command, stdout=said, stderr=said, start_new_session=True) as build,
+    ):
         family: dict[psutil.Process, float] = {psutil.Process(build.pid): 0}
         while build.poll() is None and sum(family.values()) < cpu_seconds:
             time.sleep(0.05)
@@ -64,7 +69,7 @@ def run_until(home: Home, source: Path, cpu_seconds: float, whole_group: bool) -
             except psutil.NoSuchProcess:
                 continue
         if build.returncode is not None:
-            assert build.returncode == 0, "A build that was left alone failed."
+            assert build.returncode == 0, f"A build left alone failed:\n{log.read_text()}"
             return sum(family.values())
         (os.killpg if whole_group else os.kill)(build.pid, signal.SIGKILL)
     _, alive = psutil.wait_procs(list(family), timeout=120)
@@ -107,7 +112,7 @@ def main() -> None:
                 if current_release(home):
                     assert fingerprint(home) <= expected[0] | expected[1], "A month is not whole."
                 turn = 1 - turn if at == "releasing" else turn
-            cityflow("build", "--source", sources[turn], "--home", home.root)
+            cityflow(*BUILD, "--source", sources[turn], "--home", home.root)
             assert fingerprint(home) == expected[turn], "The warehouse differs from a calm one."
             assert not any(home.root.glob("staging/*")), "Staging was not cleaned up."
             cityflow("verify", "--home", home.root)
