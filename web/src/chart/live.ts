@@ -1,4 +1,4 @@
-/** Keeps an element up to date with the view, but only while it is on or near the screen. */
+/** Keeps an element up to date with the view, but only while it is on the screen. */
 
 import { reason } from "../dom";
 import { Absent } from "../site";
@@ -59,13 +59,10 @@ export function keepLive(element: HTMLElement, { prepare, explain, inTwoSteps }:
   }
 
   enter("waiting");
-  new IntersectionObserver(
-    (entries) => {
-      visible = entries.at(-1)?.isIntersecting ?? false;
-      update();
-    },
-    { rootMargin: "120px 0px" },
-  ).observe(element);
+  new IntersectionObserver((entries) => {
+    visible = entries.at(-1)?.isIntersecting ?? false;
+    update();
+  }).observe(element);
   onChange(refresh);
   return refresh;
 }
