@@ -16,7 +16,7 @@ from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Metric
 from cityflow_assets.metrics.query import conditions_sql
 from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql
 from cityflow_assets.publish.record import SYNTHETIC_NOTE, usable_release
-from cityflow_assets.services import BIKES, SERVICES
+from cityflow_assets.services import BIKES
 from cityflow_assets.sqltext import identifier, inert_text, literal
 
 Filters = dict[str, list[str]]
@@ -30,6 +30,7 @@ EXTRACTS = {
     "by_hour": ("rollup_hour", ["service", "operator", "month", "day_type", "hour"]),
     "by_duration": ("rollup_duration", ["service", "operator", "month", "duration_bin"]),
     "by_wait": ("rollup_wait", ["service", "operator", "month", "wait_bin"]),
+    "by_rider": ("rollup_bike_rider", ["service", "date", "rider_type", "bike_type"]),
 }
 """Each is summed from a rollup, to a grain that fits a spreadsheet."""
 
@@ -83,6 +84,8 @@ def spreadsheet_formula(metric: Metric) -> str:
 def _extract_queries(catalogue: Catalogue, where: Filters) -> dict[str, str]:
     queries = {}
     for name, (source, by) in EXTRACTS.items():
+        if source not in catalogue.rollups:
+            continue
         summed = [it for it in catalogue.components if catalogue.has_component(source, it)]
         queries[name] = select_sql(
             columns_sql(catalogue, source, by, summed),
@@ -126,7 +129,13 @@ def export_extracts(
     """Bikes would swell every total of trips, so they are left out unless they are named."""
     if where.keys() - {"service", "month", "year"}:
         raise CityflowError("Extracts can be narrowed by service, month and year only.")
-    where = {"service": [name for name in SERVICES if name != BIKES]} | where
+    held = [
+        row[0] for row in db.execute("select distinct service from mart_source_audit").fetchall()
+    ]
+    asked = where.get("service") or [name for name in held if name != BIKES] or held
+    where = where | {"service": [name for name in held if name in asked]}
+    if not where["service"]:
+        raise CityflowError(f"This home holds no {' or '.join(asked)} trips.")
     marked = ", true as is_synthetic" * usable_release(home).synthetic
     with _replacing(home, folder) as draft:
         for name, query in _extract_queries(
