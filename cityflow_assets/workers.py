@@ -17,6 +17,15 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.machine import threads_per_worker
 
 _RUNS = "cityflow_assets.graph.runs"
+_TUNING = {
+    # Memory that is handed back between batches must be cleared again for the next.
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0",
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    # A row group of the TLC's is 250 MB once it is decoded.
+    "POLARS_ROW_GROUP_PREFETCH_SIZE": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 
 def tie_to_owner() -> None:
@@ -53,8 +62,10 @@ def fork_server() -> ForkServerContext:
     """The server imports once, and forks each worker before any engine has started a thread."""
     # dbt makes semaphores in each worker. They are cleaned up after it is killed, but noisily.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    for name, value in _TUNING.items():
+        os.environ.setdefault(name, value)
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([_RUNS, "dbt.cli.main", "dbt.adapters.duckdb"])
+    context.set_forkserver_preload(["cityflow_assets.graph.preload"])
     return context
 
 

@@ -37,6 +37,8 @@ def open_instance(home: Home, cluster: bool = False) -> dg.DagsterInstance:
     with home.lock("dagster"):
         # Dagster takes the file's path for a pattern, and with brackets in it finds no settings.
         config = yaml.safe_load((folder / "dagster.yaml").read_bytes())
+        if "event_log_storage" in config:
+            config["event_log_storage"]["config"]["base_dir"] = str(folder)
         instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(folder), overrides=config))
         instance.get_runs_count()  # Storage is set up lazily, and two processes must not race.
         instance.event_log_storage.all_asset_keys()

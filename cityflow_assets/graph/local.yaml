@@ -11,6 +11,12 @@ run_coordinator:
   class: QueuedRunCoordinator
   config:
     dequeue_interval_seconds: 1
+event_log_storage:
+  module: cityflow_assets.graph.event_log
+  class: EventLog
+  config:
+    base_dir:
+      env: DAGSTER_HOME
 run_launcher:
   module: cityflow_assets.graph.launcher
   class: ForkingRunLauncher

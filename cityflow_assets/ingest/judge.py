@@ -1,8 +1,10 @@
 """Applies the rules to every row in one streaming pass, and writes the three lake files."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from cityflow_assets.ingest.codes import TIPS_RECORDED
 from cityflow_assets.ingest.layouts import Match
@@ -14,6 +16,9 @@ from cityflow_assets.months import first_day
 
 AMOUNTS = ("total_cents", "fare_cents")
 """The amounts that must add up to the source's."""
+
+_KEYS = ("service", "source_month", "source_row")
+_ROW_GROUP = 245_760
 
 # The rules may read these whether or not the layout has them.
 _ABSENT = {
@@ -36,6 +41,31 @@ def _kept(column: str) -> pl.Expr:
     if not reasons:
         return value
     return pl.when(~pl.any_horizontal(reasons).fill_null(False)).then(value).alias(column)
+
+
+class _Aside:
+    """Rows that a rule names. They are usually few, but in the wrong file they are all of them."""
+
+    def __init__(self, stem: Path, schema: pl.Schema) -> None:
+        self.stem, self.held = stem, pl.DataFrame(schema=schema)
+        self.spilled: list[pl.LazyFrame] = []
+
+    def add(self, rows: pl.DataFrame) -> None:
+        self.held = self.held.vstack(rows)
+        if len(self.held) > _ROW_GROUP:
+            self.held.write_ipc(
+                path := self.stem.with_suffix(f".{len(self.spilled)}"), compression="lz4"
+            )
+            self.spilled.append(pl.scan_ipc(path, glob=False, hive_partitioning=False))
+            self.held = self.held.clear()
+
+    @property
+    def rows(self) -> pl.LazyFrame:
+        return pl.concat([*self.spilled, self.held.lazy()])
+
+
+def _write(rows: pl.LazyFrame, path: Path) -> None:
+    rows.sink_parquet(path, compression_level=1, row_group_size=_ROW_GROUP)
 
 
 def write_lake_files(
@@ -66,32 +96,39 @@ def write_lake_files(
     )
 
     rejected = pl.any_horizontal(rule.name for rule in QUARANTINE)
-    keys = ("service", "source_month", "source_row")
+    flagged = pl.any_horizontal(flag.name for flag in FLAGS)
+    evidence = (
+        *_KEYS,
+        *(it.name for it in (*QUARANTINE, *FLAGS)),
+        *AMOUNTS,
+        "payment_type",
+        "original",
+    )
+    trips = rows.select(*_KEYS, *map(_kept, stored))
+    judged = rows.select(
+        *_KEYS,
+        *map(_kept, stored),
+        is_kept=~rejected,
+        is_aside=rejected | flagged,
+        evidence=pl.struct(evidence),
+    )
+    paths = {name: folder / f"{name}.parquet" for name in ("trips", "quarantine", "flagged")}
+    aside = _Aside(folder / "aside", rows.select(evidence).collect_schema())
+
+    # Three sinks on one scan would hold gigabytes of rows for the slowest of them.
+    def kept_batches(*_: object) -> Iterator[pl.DataFrame]:
+        for batch in judged.collect_batches(chunk_size=_ROW_GROUP):
+            aside.add(batch["evidence"].filter(batch["is_aside"]).struct.unnest())
+            yield batch.drop("is_kept", "is_aside", "evidence").filter(batch["is_kept"])
+
+    _write(register_io_source(kept_batches, schema=trips.collect_schema()), paths["trips"])
     as_json = pl.col("original").struct.json_encode()
-    flags = pl.concat_list(pl.when(flag.name).then(pl.lit(flag.name)) for flag in FLAGS)
-    frames = {
-        "trips": rows.filter(~rejected).select(*keys, *map(_kept, stored)),
-        "quarantine": rows.filter(rejected).select(
-            *keys,
-            pl.coalesce(pl.when(rule.name).then(pl.lit(rule.name)) for rule in QUARANTINE).alias(
-                "rule"
-            ),
-            *AMOUNTS,
-            as_json,
-        ),
-        "flagged": rows.filter(~rejected & pl.any_horizontal(flag.name for flag in FLAGS)).select(
-            *keys,
-            flags.list.drop_nulls().alias("flags"),
-            *(pl.when(_kept(amount).is_null()).then(amount).alias(amount) for amount in AMOUNTS),
-            as_json,
-        ),
-    }
-    paths = {name: folder / f"{name}.parquet" for name in frames}
-    pl.collect_all(
-        [
-            frame.sink_parquet(paths[name], compression_level=1, row_group_size=245_760, lazy=True)
-            for name, frame in frames.items()
-        ],
-        engine="streaming",
+    rule = pl.coalesce(pl.when(it.name).then(pl.lit(it.name)) for it in QUARANTINE).alias("rule")
+    flags = pl.concat_list(pl.when(it.name).then(pl.lit(it.name)) for it in FLAGS).list.drop_nulls()
+    withheld = (pl.when(_kept(amount).is_null()).then(amount).alias(amount) for amount in AMOUNTS)
+    _write(aside.rows.filter(rejected).select(*_KEYS, rule, *AMOUNTS, as_json), paths["quarantine"])
+    _write(
+        aside.rows.filter(~rejected).select(*_KEYS, flags.alias("flags"), *withheld, as_json),
+        paths["flagged"],
     )
     return paths

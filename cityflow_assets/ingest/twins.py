@@ -23,7 +23,7 @@ def _candidates(source: pl.LazyFrame, match: Match) -> Iterator[pl.Series]:
     keys = [name for field, name in match.fields.items() if field.startswith(_TIMES_AND_PLACES)]
     narrow = source.select(pl.struct(pl.selectors.by_name(keys)).hash().alias("key"))
     hashes = narrow.collect(engine="streaming").to_series()
-    ordered = np.sort(hashes.to_numpy())
+    ordered = hashes.sort(multithreaded=False).to_numpy()
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     del ordered
     if len(repeated):

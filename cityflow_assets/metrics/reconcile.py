@@ -1,12 +1,15 @@
 """Exact comparisons between a table and what it was summed from. Each returns what differs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import duckdb
 
 from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Table
 from cityflow_assets.metrics.query import Question, answer_sql, best_source
+from cityflow_assets.metrics.recount import confirm_rollups
 from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql, services_sql
+from cityflow_assets.sqltext import read_parquet
 
 METRIC_TOLERANCE = 1e-9
 """Components are compared exactly. A ratio of them may differ by floating-point order alone."""
@@ -60,19 +63,25 @@ def _summed(catalogue: Catalogue, table: Table, relation: str) -> str:
 def reconcile_rollups(
     db: duckdb.DuckDBPyConnection,
     catalogue: Catalogue,
-    written: Mapping[str, str],
+    files: Sequence[Mapping[str, Path]],
     trips: str = TRIPS,
 ) -> list[str]:
-    """Sum `fct_trip` afresh to each rollup's grain, and compare the rollup's `written` files."""
-    differences = []
+    """Sum the trips afresh to each rollup's grain, and compare the rollup's written files.
+
+    `files` has the `trips` file and the rollups of each service-month that is in `trips`.
+    """
+    unconfirmed = {name for it in files for name in it.keys() - confirm_rollups(db, catalogue, it)}
+    differences, right = [], {TRIPS: trips}
     for table in catalogue.rollups_in_build_order():
-        source = trips if table.source == TRIPS else f"expected_{table.source}"
-        expected = f"expected_{table.name}"
-        db.execute(
-            f"create or replace temp table {expected} as {_summed(catalogue, table, source)}"
+        written = right[table.name] = read_parquet(
+            it[table.name] for it in files if table.name in it
         )
-        sides = {TRIPS: expected, table.name: written[table.name]}
-        differences.append(first_difference(db, sides, table.by, table.components))
+        if table.name in unconfirmed:
+            right[table.name] = f"expected_{table.name}"
+            summed = _summed(catalogue, table, right[table.source])
+            db.execute(f"create or replace temp table {right[table.name]} as {summed}")
+            sides = {TRIPS: right[table.name], table.name: written}
+            differences.append(first_difference(db, sides, table.by, table.components))
     return list(filter(None, differences))
 
 

@@ -55,10 +55,14 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
                 )
                 session.db.execute(f"copy ({rows}) to {literal(path)} (compression zstd)")
             session.db.execute(f"drop table {table.name}")
-        written = {name: read_parquet(files.values()) for name, files in paths.items()}
+        written = [
+            {"trips": it.files["trips"].file(home)}
+            | {name: own[it.service] for name, own in paths.items() if it.service in own}
+            for it in builds
+        ]
         differences = reconcile_rollups(session.db, catalogue, written)
         [(counted,)] = session.db.execute(
-            f"select coalesce(sum(trips), 0) from {written['rollup_day']}"
+            f"select coalesce(sum(trips), 0) from {read_parquet(paths['rollup_day'].values())}"
         ).fetchall()
     trips = sum(build.audit.clean.rows for build in builds)
     if counted != trips:

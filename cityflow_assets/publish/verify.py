@@ -45,8 +45,8 @@ def _check_build(
             f"and its source had {source.rows:,} and {source.total_cents:,}."
         )
     catalogue = catalogue.for_services([build.service])
-    written = {name: read_parquet([build.files[name].file(home)]) for name in catalogue.rollups}
-    yield from reconcile_rollups(db, catalogue, written, f"(from fct_trip {own})")
+    files = {name: it.file(home) for name, it in build.files.items()}
+    yield from reconcile_rollups(db, catalogue, [files], f"(from fct_trip {own})")
 
 
 def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:

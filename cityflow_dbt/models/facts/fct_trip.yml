@@ -35,12 +35,18 @@ models:
           description: Keys are present, codes are known, and no withheld value got through.
           arguments:
             conditions:
-              - source_row is not null and pickup_at is not null
-              - pickup_zone_id is not null and dropoff_zone_id is not null
-              - operator is not null and payment_type is not null
+              - source_row is not null
+              - pickup_at is not null
+              - pickup_zone_id is not null
+              - dropoff_zone_id is not null
+              - operator is not null
+              - payment_type is not null
               - payment_type in ('card', 'cash', 'no_charge', 'dispute', 'unknown', 'flex', 'not_recorded', 'app')
-              - duration_seconds > 0 and distance_miles > 0 and passenger_count > 0
-              - fare_usd >= 0 and wait_seconds >= 0
+              - duration_seconds > 0
+              - distance_miles > 0
+              - passenger_count > 0
+              - fare_usd >= 0
+              - wait_seconds >= 0
       - holds:
           name: tips_are_null_where_none_could_be_recorded
           description: Cash, no-charge, disputed and unknown payments have no tip, not a tip of zero.

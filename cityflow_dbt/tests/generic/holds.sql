@@ -1,7 +1,9 @@
-{# Rows that break any of the conditions, found in one scan. A NULL condition is not broken. #}
+{# Rows that break any of the conditions. A NULL condition is not broken.
+   Asked one by one, most are settled by Parquet's statistics with no row read. #}
 
 {% test holds(model, conditions) %}
-    select 1 as broken
-    from {{ model }}
-    where {% for condition in conditions %}not ({{ condition }}){{ " or " if not loop.last }}{% endfor %}
+    {% for condition in conditions %}
+        select 1 as broken from {{ model }} where not ({{ condition }})
+        {{ "union all" if not loop.last }}
+    {% endfor %}
 {% endtest %}
