@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 include web/page.mk
 
 .DEFAULT_GOAL := install
-.PHONY: install demo test lint bench docs lock
+.PHONY: install demo test test-slow lint bench docs lock
 
 install: $(INSTALLED) page
 
@@ -23,7 +23,11 @@ demo: install
 	$(BIN)/cityflow demo
 
 test: install browser
-	$(BIN)/pytest -n 2 --dist loadgroup -q
+	$(BIN)/pytest -n 2 --dist loadfile -q -m "not slow"
+
+# Faults, a real daemon and a cluster.
+test-slow: install
+	$(BIN)/pytest -n 2 --dist loadfile -q -m slow
 
 lint: install lint-page
 	$(BIN)/ruff check .

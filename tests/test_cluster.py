@@ -22,6 +22,8 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.publish.record import current_release
 
+pytestmark = pytest.mark.slow
+
 
 def servers_answer():
     with suppress(CityflowError):

@@ -16,8 +16,6 @@ from cityflow_assets.months import parse_months
 from cityflow_assets.publish.record import SYNTHETIC_NOTE
 from cityflow_assets.reading import open_warehouse
 
-pytestmark = pytest.mark.xdist_group("dashboard")
-
 PANELS = ["week", "places", "hours", "share", "drivers", "congestion", "trust", "origins"]
 NO_BIKES = "service <> 'citibike'"
 

@@ -14,8 +14,6 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.site import read_index
 from cityflow_assets.sqltext import read_parquet
 
-pytestmark = pytest.mark.xdist_group("dashboard_releases")
-
 MARKUP = "=<img src=x onerror=alert(1)>"
 
 

@@ -1,6 +1,7 @@
 """A real `cityflow dev`: a backfill and the schedule each end in a release, with no second click."""
 
 import dagster as dg
+import pytest
 from daemons import dev
 from homes import SCALES, rewrite, run, trips, wait_for
 from standin import standin
@@ -14,6 +15,8 @@ from cityflow_assets.publish.contents import Manifest
 from cityflow_assets.publish.record import current_release
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.zones.schematic import write_schematic
+
+pytestmark = pytest.mark.slow
 
 
 def released(home):

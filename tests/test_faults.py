@@ -23,6 +23,8 @@ from cityflow_assets.publish.record import current_release
 from cityflow_assets.server import build_app
 from cityflow_assets.workers import fork_server
 
+pytestmark = pytest.mark.slow
+
 
 def start(function, *arguments):
     """A process of its own, without the seconds of imports that a new one costs."""

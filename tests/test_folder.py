@@ -53,7 +53,6 @@ def samples(built_once, real_data):
     )
 
 
-@pytest.mark.xdist_group("samples")
 def test_every_sample_builds_and_holds_the_identity(samples, real_data):
     audit = {
         row[0]: row[1:]
@@ -79,7 +78,6 @@ def test_every_sample_builds_and_holds_the_identity(samples, real_data):
                 )
 
 
-@pytest.mark.xdist_group("samples")
 def test_old_codes_and_coordinates_are_understood(samples):
     first = """select operator, payment_type, pickup_borough, tip_usd, total_usd::double, zone
         from fct_trip inner join dim_zone on zone_id = pickup_zone_id

@@ -1,6 +1,6 @@
 """Exact comparisons between a table and what it was summed from. Each returns what differs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import duckdb
@@ -9,8 +9,10 @@ from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Table
 from cityflow_assets.metrics.query import Question, answer_sql, best_source
 from cityflow_assets.metrics.recount import confirm_rollups
 from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql, services_sql
-from cityflow_assets.sqltext import read_parquet
+from cityflow_assets.sqltext import literal, read_parquet
 
+RECOUNT_FROM_BYTES = 15_000_000
+"""A smaller file, of under half a million trips, is quicker to group again than to recount."""
 METRIC_TOLERANCE = 1e-9
 """Components are compared exactly. A ratio of them may differ by floating-point order alone."""
 
@@ -63,25 +65,32 @@ def _summed(catalogue: Catalogue, table: Table, relation: str) -> str:
 def reconcile_rollups(
     db: duckdb.DuckDBPyConnection,
     catalogue: Catalogue,
-    files: Sequence[Mapping[str, Path]],
+    files: Mapping[str, Mapping[str, Path]],
     trips: str = TRIPS,
 ) -> list[str]:
     """Sum the trips afresh to each rollup's grain, and compare the rollup's written files.
 
-    `files` has the `trips` file and the rollups of each service-month that is in `trips`.
+    `files` has, for each service of one month, the `trips` file and the rollups.
     """
-    unconfirmed = {name for it in files for name in it.keys() - confirm_rollups(db, catalogue, it)}
-    differences, right = [], {TRIPS: trips}
+    confirmed = {
+        service: confirm_rollups(db, catalogue, own)
+        for service, own in files.items()
+        if own["trips"].stat().st_size >= RECOUNT_FROM_BYTES
+    }
+    differences = []
     for table in catalogue.rollups_in_build_order():
-        written = right[table.name] = read_parquet(
-            it[table.name] for it in files if table.name in it
-        )
-        if table.name in unconfirmed:
-            right[table.name] = f"expected_{table.name}"
-            summed = _summed(catalogue, table, right[table.source])
-            db.execute(f"create or replace temp table {right[table.name]} as {summed}")
-            sides = {TRIPS: right[table.name], table.name: written}
-            differences.append(first_difference(db, sides, table.by, table.components))
+        held = {service: own for service, own in files.items() if table.name in own}
+        left = {k: own for k, own in held.items() if table.name not in confirmed.get(k, ())}
+        if not left:
+            continue
+        if table.source == TRIPS:
+            source = f"(from {trips} where service in ({', '.join(map(literal, left))}))"
+        else:  # Its source has been compared with the trips already.
+            source = read_parquet(own[table.source] for own in left.values())
+        db.execute(f"create or replace temp table expected as {_summed(catalogue, table, source)}")
+        written = read_parquet(own[table.name] for own in left.values())
+        sides = {table.source: "expected", table.name: written}
+        differences.append(first_difference(db, sides, table.by, table.components))
     return list(filter(None, differences))
 
 

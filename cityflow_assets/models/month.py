@@ -55,11 +55,11 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
                 )
                 session.db.execute(f"copy ({rows}) to {literal(path)} (compression zstd)")
             session.db.execute(f"drop table {table.name}")
-        written = [
-            {"trips": it.files["trips"].file(home)}
+        written = {
+            it.service: {"trips": it.files["trips"].file(home)}
             | {name: own[it.service] for name, own in paths.items() if it.service in own}
             for it in builds
-        ]
+        }
         differences = reconcile_rollups(session.db, catalogue, written)
         [(counted,)] = session.db.execute(
             f"select coalesce(sum(trips), 0) from {read_parquet(paths['rollup_day'].values())}"

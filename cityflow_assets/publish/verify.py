@@ -46,7 +46,7 @@ def _check_build(
         )
     catalogue = catalogue.for_services([build.service])
     files = {name: it.file(home) for name, it in build.files.items()}
-    yield from reconcile_rollups(db, catalogue, [files], f"(from fct_trip {own})")
+    yield from reconcile_rollups(db, catalogue, {build.service: files}, f"(from fct_trip {own})")
 
 
 def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:

@@ -1,0 +1,84 @@
+"""The quick side of reconcile confirms a right rollup, and none that is wrong in any cell."""
+
+import random
+from dataclasses import replace
+from decimal import Decimal
+
+import polars as pl
+import pytest
+from homes import JANUARY, SCALES
+
+from cityflow_assets.home.receipts import read_receipt
+from cityflow_assets.metrics import reconcile, recount
+from cityflow_assets.metrics.catalogue import TRIPS
+from cityflow_assets.reading import open_warehouse
+
+
+def files_of(home, service, month=JANUARY):
+    build = read_receipt(home, service, month).committed
+    return {name: it.file(home) for name, it in build.files.items()}
+
+
+def of_trips(catalogue):
+    return {k for k, it in catalogue.rollups.items() if it.source == TRIPS and not it.services}
+
+
+@pytest.mark.parametrize("service", SCALES)
+def test_every_rollup_of_every_service_is_confirmed(small, monkeypatch, service):
+    monkeypatch.setattr(recount, "_ROWS_AT_ONCE", 100)
+    with open_warehouse(small.home) as (db, catalogue):
+        assert recount.confirm_rollups(db, catalogue, files_of(small.home, service)) == of_trips(
+            catalogue
+        )
+
+
+def test_a_real_month_is_confirmed(green_home):
+    with open_warehouse(green_home) as (db, catalogue):
+        files = files_of(green_home, "green", "2025-03")
+        assert recount.confirm_rollups(db, catalogue, files) == of_trips(catalogue)
+
+
+def damaged(rows, table, rng):
+    """Copies of a rollup, each wrong in one way."""
+    at = rng.randrange(len(rows))
+
+    def with_cell(name, value):
+        values = [value if row == at else it for row, it in enumerate(rows[name])]
+        return rows.with_columns(pl.Series(name, values, rows[name].dtype))
+
+    yield rows.filter(pl.int_range(pl.len()) != at)
+    yield rows.vstack(rows[at])
+    for name in rng.sample(table.components, min(5, len(table.components))):
+        unit = Decimal(1).scaleb(-rows[name].dtype.scale) if rows[name].dtype.is_decimal() else 1
+        yield with_cell(name, 0 * unit if rows[name][at] is None else rows[name][at] + unit)
+    for name in table.by[2:]:
+        if others := [it for it in rows[name] if it is not None and it != rows[name][at]]:
+            yield with_cell(name, rng.choice(others))
+    yield rows.with_columns(pl.col("month").dt.offset_by("1mo"))
+    yield rows.with_columns(service=pl.lit("green"))
+
+
+@pytest.mark.parametrize("service", ["yellow", "fhvhv"])
+def test_no_damage_is_confirmed(small, tmp_path, service):
+    files, rng = files_of(small.home, service), random.Random(7)
+    with open_warehouse(small.home) as (db, catalogue):
+        for name in sorted(of_trips(catalogue)):
+            for rows in damaged(pl.read_parquet(files[name]), catalogue.rollups[name], rng):
+                rows.write_parquet(tmp_path / "wrong.parquet")
+                given = {"trips": files["trips"], name: tmp_path / "wrong.parquet"}
+                assert recount.confirm_rollups(db, catalogue, given) == set(), name
+
+
+def test_duckdb_decides_what_is_not_confirmed(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(reconcile, "RECOUNT_FROM_BYTES", 0)
+    files = files_of(small.home, "yellow")
+    with open_warehouse(small.home) as (db, catalogue):
+        odd = replace(catalogue.components["tipped_trips"], where="list_max([tip_usd]) > 0")
+        catalogue = replace(catalogue, components=catalogue.components | {odd.name: odd})
+        assert "rollup_hour" not in recount.confirm_rollups(db, catalogue, files)
+        assert reconcile.reconcile_rollups(db, catalogue, {"yellow": files}) == []
+        flows = pl.read_parquet(files["rollup_flow"]).with_columns(pl.col("trips") + 1)
+        flows.write_parquet(tmp_path / "wrong.parquet")
+        wrong = {"yellow": files | {"rollup_flow": tmp_path / "wrong.parquet"}}
+        [difference] = reconcile.reconcile_rollups(db, catalogue, wrong)
+        assert difference.startswith("trips at service=yellow")
