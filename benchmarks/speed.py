@@ -73,7 +73,6 @@ def history() -> None:
         ["metric", "trips", "tip_rate", "--by", "service,year"],
     ):
         print(f"{' '.join(command)}: {median_seconds(*CITYFLOW, *command, '--home', home):.2f} s")
-    print(f"verify: {measure(*CITYFLOW, 'verify', '--home', home)}")
 
 
 def green() -> None:
@@ -126,6 +125,7 @@ def features() -> None:
             build(label, folder, fresh(home), "--zones", str(real))
     build("Parquet", source, fresh(home))
     for command in (
+        ["verify"],
         ["peek", file],
         ["sql", f"select median(trip_distance), max(trip_distance) from '{file}'"],
         ["sql", "--engine", "spark", "select sum(total_usd) from trips"],

@@ -15,7 +15,9 @@ ours as (
         service,
         month as source_month,
         sum(trips) / day(last_day(month)) as trips_per_day,
-        sum(farebox_usd) / day(last_day(month)) as farebox_per_day_usd
+        -- The TLC takes off card tips only.
+        sum(case when payment_type = 'card' then farebox_usd else revenue_usd end)
+        / day(last_day(month)) as farebox_per_day_usd
     from days
     group by service, month
 )
