@@ -129,7 +129,8 @@ REFUSED = {
     "has both 'fare_amount' and 'Fare Amount'": text(
         ROWS.with_columns(pl.lit(1).alias("Fare Amount"))
     ),
-    f"line 2 has '00:00.0' in {PICKUP}, which is not a date and time": text(dates="%M:%S.0"),
+    "a spreadsheet has dropped the date and hour": text(dates="%M:%S.0"),
+    f"line 2 has 'Monday' in {PICKUP}, which is not a date and time": text(dates="%A"),
     "line 2 does not have the header's 14 fields": text().replace("2.75\n", "2.75,1\n"),
     "dates with no time of day": text(dates="%Y-%m-%d"),
     "may be day or month first": text(

@@ -120,7 +120,10 @@ def test_ctrl_c_in_a_query_is_quiet_too(tmp_path):
     ) as process:
         wait_for(marker.exists, "the query to start", pause=0.02)
         process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=600)[1].strip() == "Aborted!"
+        try:
+            assert process.communicate(timeout=60)[1].strip() == "Aborted!"
+        finally:
+            process.kill()
 
 
 def is_alive(process):

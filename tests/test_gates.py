@@ -17,6 +17,8 @@ from cityflow_assets.publish import site
 from cityflow_assets.publish import stage as release_stage
 from cityflow_assets.publish.record import current_release
 
+pytestmark = pytest.mark.slow
+
 
 def edit(path, change):
     frame = pl.read_parquet(path.read_bytes())

@@ -50,6 +50,7 @@ def raw_files(home):
     return sorted(path.name for path in home.raw.glob("[!.]*"))
 
 
+@pytest.mark.slow
 def test_the_refresh_takes_new_republished_and_late_months(host, home):
     def build(*arguments):
         host.requests.clear()

@@ -1,6 +1,10 @@
 """Commands that ask the warehouse a question."""
 
+import os
+import signal
 import sys
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
@@ -11,6 +15,20 @@ from cityflow_assets.cli.progress import note
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.record import SYNTHETIC_NOTE, current_release, usable_release
+
+
+def _stop_at_ctrl_c(interrupt: Callable[[], None]) -> None:
+    """While DuckDB streams a result it does not return to Python, so no signal handler runs."""
+    heard, told = os.pipe()
+    os.set_blocking(told, False)
+    signal.set_wakeup_fd(told, warn_on_full_buffer=False)
+
+    def listen() -> None:
+        while os.read(heard, 1) != bytes([signal.SIGINT]):
+            pass
+        interrupt()
+
+    threading.Thread(target=listen, daemon=True).start()
 
 
 @click.command()
@@ -52,6 +70,8 @@ def sql(
         query = (file or click.open_file("-", encoding="utf-8-sig")).read()
     is_spark = remote or engine == "spark"
     with run_spark_sql(home, query, remote) if is_spark else run_sql(home, query) as result:
+        if result:
+            _stop_at_ctrl_c(result.db.interrupt)
         print_result(result, style, output)
     if (release := current_release(home)) and release.synthetic:
         note(SYNTHETIC_NOTE)
