@@ -1,6 +1,7 @@
 """Bikes in a whole build: beside taxis, and on the real months with the real snapshots."""
 
 import json
+from pathlib import Path
 from zipfile import ZipFile
 
 import polars as pl
@@ -161,6 +162,11 @@ def test_the_held_out_half_is_within_15_percent(real, real_data):
         (observed, actual), rel=0.02
     )
     assert abs(fit.error) < fit.dock_error < fit.dock_hour_error
+    quoted = (Path(__file__).parents[1] / "docs" / "bikes.md").read_text()
+    errors = (f"{it:.0%}" for it in (fit.dock_error, fit.hour_error, fit.dock_hour_error))
+    counts = f"{fit.held_out_estimate:,.0f} and {fit.held_out_rides:,}"
+    for figure in (f"{fit.scale:.3f}", counts, f"{fit.error:+.1%}", *errors):
+        assert f"| {figure} |" in quoted
     kinds = "select source, is_calibrated, count(*) from sim_trips group by all order by all"
     marts = "select source, is_calibrated, sum(trips) from mart_sim_hours group by all order by all"
     assert query(real, kinds) == query(real, marts)

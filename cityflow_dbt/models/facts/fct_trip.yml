@@ -35,12 +35,9 @@ models:
           description: Keys are present, codes are known, and no withheld value got through.
           arguments:
             conditions:
-              - source_row is not null
-              - pickup_at is not null
-              - pickup_zone_id is not null
-              - dropoff_zone_id is not null
-              - operator is not null
-              - payment_type is not null
+              - source_row is not null and pickup_at is not null
+              - pickup_zone_id is not null and dropoff_zone_id is not null
+              - operator is not null and payment_type is not null
               - payment_type in ('card', 'cash', 'no_charge', 'dispute', 'unknown', 'flex', 'not_recorded', 'app')
               - duration_seconds > 0
               - distance_miles > 0
