@@ -197,7 +197,9 @@ def test_two_builds_and_a_backfill_at_once_beside_readers(small, tmp_path):
         assert ask(client) == str(small.before["fct_trip"])
     assert_whole(small, page)
     assert fingerprint(small.home) == small.finished
-    assert "Nothing to do" in small.run("build").stdout
+    # A backfill leaves its release to the sensor or the next build, but no month undone.
+    assert "To build" not in small.run("build").stderr
+    assert fingerprint(small.home) == small.finished
     small.run("verify")
 
 

@@ -63,7 +63,9 @@ def test_no_damage_is_confirmed(small, tmp_path, service):
     files, rng = files_of(small.home, service), random.Random(7)
     with open_warehouse(small.home) as (db, catalogue):
         for name in sorted(of_trips(catalogue)):
-            for rows in damaged(pl.read_parquet(files[name]), catalogue.rollups[name], rng):
+            for rows in damaged(
+                pl.read_parquet(files[name].read_bytes()), catalogue.rollups[name], rng
+            ):
                 rows.write_parquet(tmp_path / "wrong.parquet")
                 given = {"trips": files["trips"], name: tmp_path / "wrong.parquet"}
                 assert recount.confirm_rollups(db, catalogue, given) == set(), name
@@ -77,7 +79,7 @@ def test_duckdb_decides_what_is_not_confirmed(small, tmp_path, monkeypatch):
         catalogue = replace(catalogue, components=catalogue.components | {odd.name: odd})
         assert "rollup_hour" not in recount.confirm_rollups(db, catalogue, files)
         assert reconcile.reconcile_rollups(db, catalogue, {"yellow": files}) == []
-        flows = pl.read_parquet(files["rollup_flow"]).with_columns(pl.col("trips") + 1)
+        flows = pl.read_parquet(files["rollup_flow"].read_bytes()).with_columns(pl.col("trips") + 1)
         flows.write_parquet(tmp_path / "wrong.parquet")
         wrong = {"yellow": files | {"rollup_flow": tmp_path / "wrong.parquet"}}
         [difference] = reconcile.reconcile_rollups(db, catalogue, wrong)
