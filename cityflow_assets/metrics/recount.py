@@ -7,6 +7,7 @@ because Polars cannot run its SQL, is compared in DuckDB, which has the last wor
 
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import date
 from functools import reduce
 from operator import add
 from pathlib import Path
@@ -148,7 +149,7 @@ def confirm_rollups(
     trips = scan_trips(
         files["trips"], db.sql("from lake.trips").columns, db.sql("from dim_zone order by 1").pl()
     )
-    month = trips.select("source_month").head(1).collect().to_series().first() or "2009-01-01"
+    month = str(trips.select("source_month").head(1).collect().to_series().first() or date.min)
     daily = [name for name, it in catalogue.dimensions.items() if it.of == "date"]
     derived = "".join(f", {catalogue.dimensions[name].sql} as {name}" for name in daily)
     days = db.sql(
