@@ -1,7 +1,7 @@
 """Confirms written rollups by adding each trip to its row of each, in one pass and without DuckDB.
 
-A rollup's rows are known, so a trip finds its row by arithmetic, with no hash table. That takes a
-third of the time of grouping the trips again. Whatever is not confirmed here, because it differs or
+A rollup's rows are known, so a trip finds its row by arithmetic, with no hash table. That takes
+half the time of grouping the trips again. Whatever is not confirmed here, because it differs or
 because Polars cannot run its SQL, is compared in DuckDB, which has the last word.
 """
 
