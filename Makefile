@@ -25,7 +25,7 @@ demo: install
 test: install browser
 	$(BIN)/pytest -n 2 --dist loadfile -q -m "not slow"
 
-# Broken gates, faults, the refresh, a real daemon and a cluster.
+# Broken gates, faults, the refresh, bike builds, a real daemon and a cluster.
 test-slow: install
 	$(BIN)/pytest -n 2 --dist loadfile -q -m slow
 
