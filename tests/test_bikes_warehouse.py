@@ -18,7 +18,6 @@ from cityflow_assets.home.receipts import read_receipt
 from cityflow_assets.metrics.catalogue import load_catalogue
 from cityflow_assets.reading import open_warehouse
 
-
 pytestmark = pytest.mark.slow
 TAXI_METRICS = list(load_catalogue().for_services(["green"]).metrics)
 
