@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from cityflow_assets.errors import CityflowError
-from cityflow_assets.ingest.normalise import Locate, Normaliser
+from cityflow_assets.ingest.normalise import Normaliser
 from cityflow_assets.ingest.reader import open_source
+from cityflow_assets.ingest.stage import locator
 from cityflow_assets.sources.names import named_month
 from cityflow_assets.sources.zones import find_zone_files
 from cityflow_assets.zones.facts import LOOKUP_FILE, SHAPES_FILE
@@ -18,24 +19,20 @@ from cityflow_assets.zones.schematic import is_schematic
 BUSIEST = 5
 
 
-def _locator(shapes: Path) -> Locate:
-    from cityflow_assets.zones.locate import Locator
-    from cityflow_assets.zones.shapes import read_shapes
-
-    return Locator(read_shapes(shapes)).zones
-
-
 def zone_files(given: Path | None, *usual: Path) -> dict[str, Path]:
     """From `given`, a lookup or its folder. Otherwise from the first of `usual` that has them."""
     if given and given.is_file():
         return {LOOKUP_FILE: given}
-    if given and LOOKUP_FILE not in (found := find_zone_files(given)):
-        raise CityflowError(f"{given} has no {LOOKUP_FILE}.")
-    for folder in () if given else usual:
+    if given:
+        found = find_zone_files(given)
+        if LOOKUP_FILE not in found:
+            raise CityflowError(f"{given} has no {LOOKUP_FILE}.")
+        return found
+    for folder in usual:
         found = {it: folder / it for it in (LOOKUP_FILE, SHAPES_FILE) if (folder / it).exists()}
         if found and not is_schematic(folder):
             return found
-    return found if given else {}
+    return {}
 
 
 def _queries(rows: pl.LazyFrame, read: Normaliser) -> dict[str, pl.LazyFrame]:
@@ -69,7 +66,7 @@ def peek(path: Path, zones: dict[str, Path]) -> dict[str, Any]:
         try:
             source = open_source([path], None, [month] if month else [], Path(scratch))
             has_points = "pickup_longitude" in source.match.fields and SHAPES_FILE in zones
-            locate = _locator(zones[SHAPES_FILE]) if has_points else None
+            locate = locator(zones[SHAPES_FILE]) if has_points else None
             read = Normaliser(source.match, source.rows.collect_schema(), month or "", locate)
             queries = _queries(source.rows, read)
             found = dict(

@@ -104,10 +104,9 @@ def write_lake_files(
         "payment_type",
         "original",
     )
-    trips = rows.select(*_KEYS, *map(_kept, stored))
+    columns = [*map(pl.col, _KEYS), *map(_kept, stored)]
     judged = rows.select(
-        *_KEYS,
-        *map(_kept, stored),
+        *columns,
         is_kept=~rejected,
         is_aside=rejected | flagged,
         evidence=pl.struct(evidence),
@@ -121,7 +120,8 @@ def write_lake_files(
             aside.add(batch["evidence"].filter(batch["is_aside"]).struct.unnest())
             yield batch.drop("is_kept", "is_aside", "evidence").filter(batch["is_kept"])
 
-    _write(register_io_source(kept_batches, schema=trips.collect_schema()), paths["trips"])
+    trips = register_io_source(kept_batches, schema=rows.select(columns).collect_schema())
+    _write(trips, paths["trips"])
     as_json = pl.col("original").struct.json_encode()
     rule = pl.coalesce(pl.when(it.name).then(pl.lit(it.name)) for it in QUARANTINE).alias("rule")
     flags = pl.concat_list(pl.when(it.name).then(pl.lit(it.name)) for it in FLAGS).list.drop_nulls()

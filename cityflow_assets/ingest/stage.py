@@ -29,7 +29,8 @@ from cityflow_assets.zones.facts import SHAPES_FILE
 
 
 @cache
-def _locator(shapes: Path, version: str) -> Locate:
+def locator(shapes: Path, version: str = "") -> Locate:
+    """`version` tells the cache when the file at that path has changed."""
     from cityflow_assets.zones.locate import Locator
     from cityflow_assets.zones.shapes import read_shapes
 
@@ -60,7 +61,7 @@ def ingest(
                 shapes_sha256 = (
                     sha256(shapes) if "pickup_longitude" in source.match.fields else None
                 )
-                locate = _locator(shapes, shapes_sha256) if shapes_sha256 else None
+                locate = locator(shapes, shapes_sha256) if shapes_sha256 else None
                 files = write_lake_files(source.rows, source.match, month, staging, locate)
             except pl.exceptions.PolarsError as error:
                 raise CityflowError(
