@@ -12,6 +12,7 @@ def configure(db: duckdb.DuckDBPyConnection, scratch: Path) -> duckdb.DuckDBPyCo
     db.execute(
         f"""set global temp_directory = {literal(scratch / "spill")};
         set global autoinstall_known_extensions = false;
+        set global parquet_metadata_cache = true;
         set enable_progress_bar = false"""
     )
     # A worker's share of the cores is decided once, for both engines.

@@ -22,6 +22,8 @@ _TUNING = {
     "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0",
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    "MALLOC_TOP_PAD_": str(2**26),
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
     # A row group of the TLC's is 250 MB once it is decoded.
     "POLARS_ROW_GROUP_PREFETCH_SIZE": "1",
     "OPENBLAS_NUM_THREADS": "1",

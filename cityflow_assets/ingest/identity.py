@@ -18,8 +18,9 @@ RESTATEMENT = "restatement_keeps_its_rows"
 
 
 def _cents(dollars: str) -> str:
-    held = f"least(greatest({dollars} * 100, -{LARGEST}), {LARGEST})"
-    return f"sum(case when not isnan({dollars}) then round({held})::integer end)"
+    held = f"case when not isnan({dollars}) then sign({dollars}) * {LARGEST} end"
+    cents = f"round({dollars} * 100)::integer"
+    return f"sum(case when abs({dollars}) < {LARGEST // 100} then {cents} else {held} end)"
 
 
 def count_source(db: duckdb.DuckDBPyConnection, source: str, match: Match) -> Tally:
@@ -29,8 +30,10 @@ def count_source(db: duckdb.DuckDBPyConnection, source: str, match: Match) -> Ta
 
     total = amount("total")
     if parts := summed_total(match.fields, SERVICES[match.layout.service].kind):
-        rest = (f"coalesce(nullif({amount(part)}, 'nan'::double), 0)" for part in parts[1:])
-        total = " + ".join([amount(parts[0]), *rest])
+        fare, *rest = map(amount, parts)
+        # Most rows have every item, and need none of them looked at.
+        known = " + ".join([fare, *(f"coalesce(nullif({it}, 'nan'::double), 0)" for it in rest)])
+        total = f"coalesce(nullif({' + '.join([fare, *rest])}, 'nan'::double), {known})"
     amounts = f"select {total} as total, {amount('fare')} as fare from {source}"
     # Parquet statistics leave NaN out, and DuckDB would conclude from them that there is none.
     db.execute("set disabled_optimizers = 'statistics_propagation'")

@@ -1,17 +1,16 @@
 """Applies the rules to every row in one streaming pass, and writes the three lake files."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
-from polars.io.plugins import register_io_source
+import pyarrow.parquet as pq
 
 from cityflow_assets.ingest.codes import TIPS_RECORDED
 from cityflow_assets.ingest.layouts import Match
 from cityflow_assets.ingest.normalise import Locate, Normaliser
 from cityflow_assets.ingest.opened import FILE_ROW, UNREADABLE
 from cityflow_assets.ingest.rules import FLAGS, NEGATIVE_FEES_WITHHELD_BY, QUARANTINE
-from cityflow_assets.ingest.twins import find_twins
+from cityflow_assets.ingest.twins import TWIN_FACTS, among, find_candidates, find_twins
 from cityflow_assets.months import first_day
 
 AMOUNTS = ("total_cents", "fare_cents")
@@ -19,10 +18,14 @@ AMOUNTS = ("total_cents", "fare_cents")
 
 _KEYS = ("service", "source_month", "source_row")
 _ROW_GROUP = 245_760
+_VARIED = {
+    *("source_row", "pickup_at", "dropoff_at", "duration_seconds", "distance_millimiles"),
+    *("fare_cents", "total_cents", "driver_pay_cents"),
+}
 
 # The rules may read these whether or not the layout has them.
 _ABSENT = {
-    "dropoff_at": pl.lit(None, pl.Datetime("us")),
+    "dropoff_at": pl.lit(None, pl.Datetime("ms")),
     **{
         column: pl.lit(None, pl.Int32)
         for column in {*AMOUNTS, *(column for flag in FLAGS for column in flag.withholds)}
@@ -44,7 +47,7 @@ def _kept(column: str) -> pl.Expr:
 
 
 class _Aside:
-    """Rows that a rule names. They are usually few, but in the wrong file they are all of them."""
+    """Rows that a rule names, or may. They are usually few, but in the wrong file they are all of them."""
 
     def __init__(self, stem: Path, schema: pl.Schema) -> None:
         self.stem, self.held = stem, pl.DataFrame(schema=schema)
@@ -64,8 +67,42 @@ class _Aside:
         return pl.concat([*self.spilled, self.held.lazy()])
 
 
-def _write(rows: pl.LazyFrame, path: Path) -> None:
-    rows.sink_parquet(path, compression_level=1, row_group_size=_ROW_GROUP)
+def _normalised(rows: pl.LazyFrame, normaliser: Normaliser, original: list[str]) -> pl.LazyFrame:
+    """The source's names may be anything, so they are replaced before ours are added."""
+    schema, service = rows.collect_schema(), normaliser.service.name
+    return rows.select(
+        "position",
+        source_row=pl.col(FILE_ROW if FILE_ROW in schema else "position").cast(pl.Int32),
+        service=pl.lit(service, pl.Enum([service])),
+        source_month=pl.lit(first_day(normaliser.month)),
+        original=pl.struct(pl.selectors.by_name(original)),
+        is_unreadable=pl.col(UNREADABLE).is_not_null() if UNREADABLE in schema else pl.lit(False),
+        has_invalid_zone=normaliser.has_invalid_zone(),
+        **(_ABSENT | normaliser.stored()),
+    ).with_columns(**normaliser.evidence())
+
+
+def _with_verdicts(rows: pl.LazyFrame, twins: dict[str, pl.Expr]) -> pl.LazyFrame:
+    rows = rows.with_columns(**twins)
+    for flag in FLAGS:
+        rows = rows.with_columns(pl.sql_expr(flag.when).fill_null(False).alias(flag.name))
+    return rows.with_columns(
+        pl.sql_expr(rule.when).fill_null(False).alias(rule.name) for rule in QUARANTINE
+    )
+
+
+def _trips_writer(path: Path, empty: pl.DataFrame) -> pq.ParquetWriter:
+    """Polars would give a dictionary even to times, which doubles their size and their cost."""
+    varied = [name for name in empty.columns if name in _VARIED]
+    return pq.ParquetWriter(
+        path,
+        empty.to_arrow().schema,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=[name for name in empty.columns if name not in varied],
+        column_encoding=dict.fromkeys(varied, "DELTA_BINARY_PACKED"),
+        write_batch_size=16_384,
+    )
 
 
 def write_lake_files(
@@ -74,61 +111,41 @@ def write_lake_files(
     """Write `trips`, `quarantine` and `flagged` into `folder`. A row is in one of the first two."""
     schema = source.collect_schema()
     normaliser = Normaliser(match, schema, month, locate)
-    stored = normaliser.stored()
     original = [name for name in schema if name in match.columns or name == UNREADABLE]
-    # The source's names may be anything, so they are replaced before ours are added.
-    rows = source.with_row_index("position").select(
-        "position",
-        source_row=pl.col(FILE_ROW if FILE_ROW in schema else "position").cast(pl.Int32),
-        service=pl.lit(match.layout.service, pl.Enum([match.layout.service])),
-        source_month=pl.lit(first_day(month)),
-        original=pl.struct(pl.selectors.by_name(original)),
-        is_unreadable=pl.col(UNREADABLE).is_not_null() if UNREADABLE in schema else pl.lit(False),
-        has_invalid_zone=normaliser.has_invalid_zone(),
-        **(_ABSENT | stored),
-    )
-    rows = rows.with_columns(**normaliser.evidence())
-    rows = rows.with_columns(**find_twins(source, rows, match))
-    for flag in FLAGS:
-        rows = rows.with_columns(pl.sql_expr(flag.when).fill_null(False).alias(flag.name))
-    rows = rows.with_columns(
-        pl.sql_expr(rule.when).fill_null(False).alias(rule.name) for rule in QUARANTINE
-    )
-
+    normalised = _normalised(source.with_row_index("position"), normaliser, original)
+    trip = [*map(pl.col, _KEYS), *map(_kept, normaliser.stored())]
     rejected = pl.any_horizontal(rule.name for rule in QUARANTINE)
     flagged = pl.any_horizontal(flag.name for flag in FLAGS)
-    evidence = (
-        *_KEYS,
-        *(it.name for it in (*QUARANTINE, *FLAGS)),
-        *AMOUNTS,
-        "payment_type",
-        "original",
-    )
-    columns = [*map(pl.col, _KEYS), *map(_kept, stored)]
-    judged = rows.select(
-        *columns,
-        is_kept=~rejected,
-        is_aside=rejected | flagged,
-        evidence=pl.struct(evidence),
-    )
     paths = {name: folder / f"{name}.parquet" for name in ("trips", "quarantine", "flagged")}
-    aside = _Aside(folder / "aside", rows.select(evidence).collect_schema())
 
-    # Three sinks on one scan would hold gigabytes of rows for the slowest of them.
-    def kept_batches(*_: object) -> Iterator[pl.DataFrame]:
-        for batch in judged.collect_batches(chunk_size=_ROW_GROUP):
-            aside.add(batch["evidence"].filter(batch["is_aside"]).struct.unnest())
-            yield batch.drop("is_kept", "is_aside", "evidence").filter(batch["is_kept"])
+    # A row that may have a twin waits until all have been read, and so comes last in the file.
+    candidates = find_candidates(source, match)
+    waits = among(candidates)
+    aside = _Aside(folder / "aside", normalised.collect_schema())
+    first = _with_verdicts(normalised, dict.fromkeys(TWIN_FACTS, pl.lit(False))).select(
+        *trip,
+        is_kept=~(rejected | waits),
+        is_aside=rejected | flagged | waits,
+        whole_row=pl.struct(aside.held.columns),
+    )
+    empty = pl.DataFrame(schema=first.collect_schema()).select(pl.nth(range(len(trip))))
+    with _trips_writer(paths["trips"], empty) as writer:
+        for batch in first.collect_batches(chunk_size=_ROW_GROUP):
+            aside.add(batch["whole_row"].filter(batch["is_aside"]).struct.unnest())
+            writer.write_table(batch[empty.columns].filter(batch["is_kept"]).to_arrow())
+        rest = _with_verdicts(aside.rows, find_twins(aside.rows, candidates))
+        for batch in rest.filter(waits, ~rejected).select(trip).collect_batches(chunk_size=_ROW_GROUP):
+            writer.write_table(batch.to_arrow())
 
-    trips = register_io_source(kept_batches, schema=rows.select(columns).collect_schema())
-    _write(trips, paths["trips"])
     as_json = pl.col("original").struct.json_encode()
     rule = pl.coalesce(pl.when(it.name).then(pl.lit(it.name)) for it in QUARANTINE).alias("rule")
     flags = pl.concat_list(pl.when(it.name).then(pl.lit(it.name)) for it in FLAGS).list.drop_nulls()
     withheld = (pl.when(_kept(amount).is_null()).then(amount).alias(amount) for amount in AMOUNTS)
-    _write(aside.rows.filter(rejected).select(*_KEYS, rule, *AMOUNTS, as_json), paths["quarantine"])
-    _write(
-        aside.rows.filter(~rejected).select(*_KEYS, flags.alias("flags"), *withheld, as_json),
-        paths["flagged"],
-    )
+    for name, rows in {
+        "quarantine": rest.filter(rejected).select(*_KEYS, rule, *AMOUNTS, as_json),
+        "flagged": rest.filter(flagged, ~rejected).select(
+            *_KEYS, flags.alias("flags"), *withheld, as_json
+        ),
+    }.items():
+        rows.sink_parquet(paths[name], compression_level=1, row_group_size=_ROW_GROUP)
     return paths

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import polars as pl
+import pyarrow as pa
 
 from cityflow_assets.ingest import codes
 from cityflow_assets.ingest.bike_codes import BIKE_CODES
@@ -23,13 +24,24 @@ Locate = Callable[[Floats, Floats], npt.NDArray[np.int16]]
 LARGEST = 2_000_000_000
 """Measurements are stored as 32-bit integers. Wilder values are held at this, and so flagged."""
 
+_NEARLY_HALF = np.nextafter(0.5, 0)
+
 OPERATOR = pl.Enum(codes.OPERATORS)
 PAYMENT = pl.Enum(codes.PAYMENT_TYPES)
 
 
 def whole(value: pl.Expr, times: int = 1) -> pl.Expr:
-    scaled = (value * times).round(mode="half_away_from_zero") if times > 1 else value
-    return scaled.clip(-LARGEST, LARGEST).cast(pl.Int32, strict=False)
+    """With `times`, halves round away from zero. Polars takes three times as long over this."""
+
+    def convert(batch: pl.Series) -> pl.Series:
+        scaled = batch.to_numpy() * float(times)
+        if times > 1:
+            scaled += np.copysign(_NEARLY_HALF, scaled)
+        unknown = np.isnan(scaled)
+        np.clip(scaled, -LARGEST, LARGEST, out=scaled)[unknown] = 0
+        return pl.Series(pa.array(scaled.astype(np.int32), mask=unknown if unknown.any() else None))
+
+    return value.map_batches(convert, pl.Int32, is_elementwise=True)
 
 
 class Normaliser:
@@ -55,7 +67,7 @@ class Normaliser:
         return self.column(field).cast(pl.String)
 
     def time(self, field: str) -> pl.Expr:
-        return self.column(field).cast(pl.Datetime("us"))
+        return self.column(field).cast(pl.Datetime("ms"))
 
     def decode(
         self, field: str, table: Mapping[Any, tuple[str, ...]], dtype: pl.DataType, other: Any

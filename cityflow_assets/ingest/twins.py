@@ -1,10 +1,8 @@
 """The rules that compare rows with each other: duplicates and reversals.
 
 Both kinds of twin share their times and places. One narrow pass finds the few rows that share
-those with any other row, and only they are read in full.
+those with any other row, and only they are compared in full.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -18,17 +16,24 @@ _SAME_TRIP = ("operator", "pickup_at", "dropoff_at", "pickup_zone_id", "dropoff_
 _ROWS_AT_ONCE = 1_000_000
 
 
-def _candidates(source: pl.LazyFrame, match: Match) -> Iterator[pl.Series]:
-    """Rows that may have a twin, in batches that never part a row from its twins."""
+def find_candidates(source: pl.LazyFrame, match: Match) -> list[pl.Series]:
+    """Positions of the rows that may have a twin, in batches that never part a row from them."""
+    # With no fare or id, a row has so few columns that distinct trips coincide in all of them.
+    if not match.fields.keys() & {"fare", "ride_id", "bike_id"}:
+        return []
     keys = [name for field, name in match.fields.items() if field.startswith(_TIMES_AND_PLACES)]
     narrow = source.select(pl.struct(pl.selectors.by_name(keys)).hash().alias("key"))
     hashes = narrow.collect(engine="streaming").to_series()
     ordered = hashes.sort(multithreaded=False).to_numpy()
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     del ordered
-    if len(repeated):
-        for batch in np.array_split(repeated, -(-len(repeated) * 2 // _ROWS_AT_ONCE)):
-            yield hashes.is_in(pl.Series(batch).implode()).arg_true()
+    size = _ROWS_AT_ONCE // 2
+    batches = (pl.Series(repeated[at : at + size]) for at in range(0, len(repeated), size))
+    return [hashes.is_in(batch.implode()).arg_true() for batch in batches]
+
+
+def among(positions: list[pl.Series]) -> pl.Expr:
+    return pl.col("position").is_in(pl.concat([pl.Series(dtype=pl.UInt32), *positions]).implode())
 
 
 def _pair_reversals(rows: pl.DataFrame) -> pl.DataFrame:
@@ -44,17 +49,15 @@ def _pair_reversals(rows: pl.DataFrame) -> pl.DataFrame:
     return negative.join(positive, on=[*key, "nth"], nulls_equal=True, suffix="_twin")
 
 
-def find_twins(source: pl.LazyFrame, normalised: pl.LazyFrame, match: Match) -> dict[str, pl.Expr]:
+def find_twins(normalised: pl.LazyFrame, candidates: list[pl.Series]) -> dict[str, pl.Expr]:
     """For each of `TWIN_FACTS`, an expression that is true of the rows that it describes.
 
     `normalised` has the lake's columns, the rules' evidence and the `original` row.
     """
     found: dict[str, list[pl.Series]] = {fact: [] for fact in TWIN_FACTS}
-    # With no fare or id, a row has so few columns that distinct trips coincide in all of them.
-    is_telling = match.fields.keys() & {"fare", "ride_id", "bike_id"}
-    for rows in _candidates(source, match) if is_telling else ():
+    for rows in candidates:
         twins = (
-            normalised.filter(pl.col("position").is_in(rows.implode()))
+            normalised.filter(among([rows]))
             .select(
                 "position",
                 "original",
@@ -74,9 +77,4 @@ def find_twins(source: pl.LazyFrame, normalised: pl.LazyFrame, match: Match) -> 
         )
         found["is_reversal"].append(pairs["position"])
         found["is_reversed"].append(pairs["position_twin"])
-    return {
-        fact: pl.col("position").is_in(pl.concat(parts).implode())
-        if any(len(part) for part in parts)
-        else pl.lit(False)
-        for fact, parts in found.items()
-    }
+    return {fact: among(parts) for fact, parts in found.items()}

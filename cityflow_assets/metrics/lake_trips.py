@@ -1,22 +1,24 @@
 """A lake file as `fct_trip` shows it, worked out again in Polars for reconcile to check dbt against."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
+import duckdb
 import polars as pl
 
 # By the side of each end: neither, the control area, or the congestion zone.
 _FLOWS = ["other"] * 4 + ["away", "into", "other", "out_of", "within"]
 
 
-def _look_up(values: pl.Series, index: pl.Expr) -> pl.Expr:
+def look_up(values: pl.Series, index: pl.Expr) -> pl.Expr:
     return index.map_batches(values.gather, values.dtype, is_elementwise=True)
 
 
-def scan_trips(path: Path, lake_columns: Iterable[str], zones: pl.DataFrame) -> pl.LazyFrame:
-    """`zones` is `dim_zone` in order. Dollars and miles are floats here."""
+def scan_trips(db: duckdb.DuckDBPyConnection, path: Path) -> pl.LazyFrame:
+    """`db` gives the zones and the lake's columns. Dollars and miles are floats here."""
+    zones = db.sql("from dim_zone order by zone_id").pl()
+    columns = "select column_name from duckdb_columns() where schema_name = 'lake' and table_name = 'trips'"
     lake = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    absent = set(lake_columns) - set(lake.collect_schema())
+    absent = {name for (name,) in db.execute(columns).fetchall()} - set(lake.collect_schema())
     lake = lake.with_columns(
         pl.lit(None, pl.Boolean if name.startswith("is_") else pl.Int32).alias(name)
         for name in sorted(absent)
@@ -25,16 +27,17 @@ def scan_trips(path: Path, lake_columns: Iterable[str], zones: pl.DataFrame) -> 
     borough = zones["borough"].cast(pl.Enum(zones["borough"].unique()))
     side = 2 * zones["is_congestion_zone"].cast(pl.UInt8) + zones["is_congestion_control"]
     flows = pl.Series(_FLOWS, dtype=pl.Enum(sorted(set(_FLOWS))))
-    hours, rate = pl.col("pickup_at").to_physical() // 3_600_000_000, pl.col("rate_code")
+    hours = (pl.col("pickup_at").dt.epoch("ms") // 3_600_000).cast(pl.Int32)
+    rate = pl.col("rate_code")
     return lake.with_columns(
         (pl.selectors.ends_with("_cents") * 0.01).name.replace("_cents$", "_usd"),
         distance_miles=pl.col("distance_millimiles") * 0.001,
         pickup_date=(hours // 24).cast(pl.Date),
         pickup_hour=hours % 24,
         rate_code_id=pl.when(~rate.is_between(1, 6)).then(99).otherwise(rate),
-        pickup_borough=_look_up(borough, pickup),
-        dropoff_borough=_look_up(borough, dropoff),
-        is_airport_trip=_look_up(zones["is_airport"], pickup)
-        | _look_up(zones["is_airport"], dropoff),
-        congestion_flow=_look_up(flows, 3 * _look_up(side, pickup) + _look_up(side, dropoff)),
+        pickup_borough=look_up(borough, pickup),
+        dropoff_borough=look_up(borough, dropoff),
+        is_airport_trip=look_up(zones["is_airport"], pickup)
+        | look_up(zones["is_airport"], dropoff),
+        congestion_flow=look_up(flows, 3 * look_up(side, pickup) + look_up(side, dropoff)),
     )

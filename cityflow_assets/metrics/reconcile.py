@@ -11,8 +11,6 @@ from cityflow_assets.metrics.recount import confirm_rollups
 from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql, services_sql
 from cityflow_assets.sqltext import literal, read_parquet
 
-RECOUNT_FROM_BYTES = 15_000_000
-"""A smaller file, of under half a million trips, is quicker to group again than to recount."""
 METRIC_TOLERANCE = 1e-9
 """Components are compared exactly. A ratio of them may differ by floating-point order alone."""
 
@@ -72,15 +70,11 @@ def reconcile_rollups(
 
     `files` has, for each service of one month, the `trips` file and the rollups.
     """
-    confirmed = {
-        service: confirm_rollups(db, catalogue, own)
-        for service, own in files.items()
-        if own["trips"].stat().st_size >= RECOUNT_FROM_BYTES
-    }
+    confirmed = {service: confirm_rollups(db, catalogue, own) for service, own in files.items()}
     differences = []
     for table in catalogue.rollups_in_build_order():
         held = {service: own for service, own in files.items() if table.name in own}
-        left = {k: own for k, own in held.items() if table.name not in confirmed.get(k, ())}
+        left = {k: own for k, own in held.items() if table.name not in confirmed[k]}
         if not left:
             continue
         if table.source == TRIPS:

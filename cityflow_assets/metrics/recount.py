@@ -1,15 +1,16 @@
-"""Confirms written rollups by adding each trip to its row of each, in one pass and without DuckDB.
+"""Confirms written rollups against the trips, in one pass and without DuckDB.
 
-A rollup's rows are known, so a trip finds its row by arithmetic, with no hash table. That takes
-half the time of grouping the trips again. Whatever is not confirmed here, because it differs or
-because Polars cannot run its SQL, is compared in DuckDB, which has the last word.
+Each cell of a rollup gets a 64-bit weight from its component and its key. The weighted sum of the
+cells must equal that of the trips, modulo 2**64. Weights are odd, so one wrong cell always changes
+the sum, and several cancel only as hashes collide. Whatever is not confirmed here, because it
+differs or because Polars cannot run its SQL, is compared in DuckDB, which names the cell.
 """
 
-from collections.abc import Mapping
+import random
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import date
-from functools import reduce
-from operator import add
+from functools import cache, reduce
+from operator import mul
 from pathlib import Path
 from typing import Any
 
@@ -19,154 +20,176 @@ import numpy.typing as npt
 import polars as pl
 
 from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Component, Table
-from cityflow_assets.metrics.lake_trips import scan_trips
+from cityflow_assets.metrics.lake_trips import look_up, scan_trips
 from cityflow_assets.metrics.rollup_sql import dimension_sql
 
 Array = npt.NDArray[Any]
 
-_ROWS_AT_ONCE = 122_880
-_ALL = "pickup_zone_id is not null"
-_MOST_KEYS = 100_000_000
+_ROWS_AT_ONCE = 61_440
+_MODULUS = 2**64
+_sql = cache(pl.sql_expr)
 
 
-class _Unsuited(Exception):
-    """The rollup's keys are not few, or not numbers."""
+@cache
+def _weight(name: str) -> int:
+    return random.Random(name).getrandbits(64) | 1
 
 
-def _number(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """A dimension's value as a whole number, from 2 up, with NULL as 1. None is 0."""
-    if dtype == pl.String:
-        raise _Unsuited
-    value = value * 1000 if dtype.is_float() else value.to_physical()
-    return (value.cast(pl.Int64) + 2).fill_null(1)
+def _hashed(value: pl.Expr, dimension: str) -> pl.Expr:
+    return value.to_physical().hash(_weight(dimension)) | 1
 
 
-def _counted(component: Component) -> str:
-    """The condition on the trips that a component takes in."""
+def _condition(component: Component) -> str:
+    """Which trips a component takes in."""
     value = component.count or component.sum
-    known = _ALL if value == "*" else f"({value}) is not null"
+    known = f"({'pickup_zone_id' if value == '*' else value}) is not null"
     return f"{known} and ({component.where})" if component.where else known
 
 
-def _arrays(frame: pl.DataFrame) -> dict[str, Any]:
-    """A batch of trips, taken out once for all the rollups."""
-    arrays: dict[str, Any] = {}
-    for name, values in ((it.name, it.to_numpy()) for it in frame):
-        if name.startswith("if "):
-            # Most conditions hold for nearly all trips or nearly none, so only the others are visited.
-            mostly = 2 * np.count_nonzero(values) > len(values)
-            arrays[name] = (mostly, np.flatnonzero(~values if mostly else values))
-        else:
-            is_constant = name.startswith("by ") and (values == values[0]).all()
-            arrays[name] = values[:1] if is_constant else values
-    return arrays
+def _summand(component: Component) -> str | None:
+    """What one trip adds to a component, in its smallest unit. None is 1."""
+    return component.sum and f"({component.sum})::double * 1e{component.decimals}"
+
+
+class _Batch:
+    """Some trips. Most conditions hold for nearly all or nearly none, so the rest are listed."""
+
+    def __init__(self, frame: pl.DataFrame, usual: dict[str, bool]) -> None:
+        self.size, self.usual = len(frame), usual
+        self._keys: dict[tuple[str, ...], Array] = {}
+        self.summands: dict[str | None, Array] = {None: np.ones(self.size, np.uint64)}
+        self.unusual: dict[str, Array] = {}
+        for column in frame:
+            kind, name = column.name.split(" ", 1)
+            if kind == "by":
+                self._keys[name,] = column.to_numpy()
+            elif kind == "add":
+                self.summands[name] = np.rint(column.to_numpy()).astype(np.int64).view(np.uint64)
+            else:
+                if name not in usual:
+                    usual[name] = 2 * int(column.sum()) > self.size
+                rest = (column.not_() if usual[name] else column).arg_true()
+                self.unusual[name] = rest.to_numpy().astype(np.intp)
+        self._weighted: dict[tuple[str, ...], Array] = {}
+
+    def keys(self, by: tuple[str, ...]) -> Array:
+        """Rollups whose first dimensions are the same share their product."""
+        if by not in self._keys:
+            self._keys[by] = self.keys(by[:-1]) * self._keys[by[-1:]]
+        return self._keys[by]
+
+    def weighted(self, components: list[Component]) -> Array:
+        """For each trip, the weighted sum of what it adds to these components."""
+        names = tuple(it.name for it in components)
+        if names not in self._weighted:
+            total = self._weighted[names] = np.zeros(self.size, np.uint64)
+            factors: dict[str | None, int] = {}
+            for it in components:
+                weight, summand = _weight(it.name), _summand(it)
+                if self.usual[_condition(it)]:
+                    factors[summand] = (factors.get(summand, 0) + weight) % _MODULUS
+                    weight = _MODULUS - weight
+                if len(rest := self.unusual[_condition(it)]):
+                    total[rest] += self.summands[summand][rest] * np.uint64(weight)
+            for summand, factor in factors.items():
+                total += self.summands[summand] * np.uint64(factor)
+        return self._weighted[names]
 
 
 class _Recount:
     def __init__(
-        self,
-        catalogue: Catalogue,
-        table: Table,
-        path: Path,
-        trips: pl.LazyFrame,
-        days: pl.DataFrame,
+        self, table: Table, components: list[Component], path: Path, types: pl.Schema
     ) -> None:
-        self.rows = pl.read_parquet(path, glob=False, hive_partitioning=False)
-        self.components = [catalogue.components[name] for name in table.components]
-        if any(it.of for it in self.components):
-            raise _Unsuited
-        sums = [
-            (None, _ALL),
-            *((value, _counted(it)) for it in self.components for value in (None, it.sum)),
-        ]
-        self.totals = {key: np.zeros(len(self.rows) + 1) for key in sums}
-        """By what is added, or None for a count, and for which trips. Row 0 takes those of no row."""
-        self.columns = {f"if {it}": pl.sql_expr(it).fill_null(False) for _, it in sums}
-        self.columns |= {it: pl.sql_expr(it).cast(pl.Float64).fill_null(0) for it, _ in sums if it}
-        trips.select(**self.columns).collect_schema()
-        # A row's key is a number with one digit for each dimension. `digits` has their values.
-        self.digits: dict[str, Array] = {}
-        keys, size = np.zeros(len(self.rows), np.int64), 1
-        for name in reversed(table.by):
-            distinct = self.rows[name].unique().to_frame().with_row_index("digit")
-            digit = self.rows.select(name).join(
-                distinct, name, nulls_equal=True, maintain_order="left"
-            )
-            keys += size * digit["digit"].to_numpy().astype(np.int64)
-            if catalogue.dimensions[name].of == "date":
-                distinct, name = days.join(distinct, name), "date"
-            self._add_digit(name, dimension_sql(catalogue, TRIPS, name), trips, distinct, size)
-            size *= digit["digit"].n_unique()
-            if size > _MOST_KEYS:
-                raise _Unsuited
-        self.row_of_key = np.zeros(size + 1, np.int32)
-        self.row_of_key[keys] = np.arange(1, len(keys) + 1)
+        self.by, self.components = tuple(table.by), components
+        keys = (_hashed(pl.col(name).cast(types[name]), name) for name in table.by)
+        written = pl.read_parquet(path, glob=False, hive_partitioning=False)
+        cells = written.select(pl.col(table.components).to_physical().cast(pl.Int64))
+        self.keys = written.select(reduce(mul, keys)).to_series().to_numpy()
+        self.nulls = cells.select(pl.all().is_null()).to_numpy()
+        values = cells.select(pl.all().fill_null(0)).to_numpy()
+        self.trips = values[:, table.components.index("trips")].copy()
+        weights = np.array([_weight(name) for name in table.components], np.uint64)
+        self.balance = int(self.keys @ values.view(np.uint64) @ weights)
+        self.order = self.keys.argsort()
+        self.keys = self.keys[self.order]
+        # A sum of no trips is NULL, which weighs the same as 0. So each sum's trips are counted.
+        self.unusual = {_condition(it): np.zeros_like(self.trips) for it in components if it.sum}
 
-    def _add_digit(
-        self, name: str, sql: str, trips: pl.LazyFrame, distinct: pl.DataFrame, place: int
-    ) -> None:
-        dtype = trips.select(pl.sql_expr(sql)).collect_schema().dtypes()[0]
-        numbers = distinct.select(_number(pl.col(name).cast(dtype), dtype)).to_series().to_numpy()
-        if name in self.digits or not len(numbers) or numbers.min() < 1 or numbers.max() > 10**7:
-            raise _Unsuited
-        self.columns[f"by {name}"] = _number(pl.sql_expr(sql), dtype)
-        self.digits[name] = np.full(numbers.max() + 2, _MOST_KEYS)
-        self.digits[name][numbers] = place * distinct["digit"].to_numpy().astype(np.int64)
+    def subtract(self, batch: _Batch) -> None:
+        keys = batch.keys(self.by)
+        self.balance -= int(keys @ batch.weighted(self.components))
+        if self.unusual and len(self.keys):
+            is_unusual, rows = np.zeros(batch.size, bool), np.empty(batch.size, np.intp)
+            for condition in self.unusual:
+                is_unusual[batch.unusual[condition]] = True
+            rows[is_unusual] = self.order[self.keys[:-1].searchsorted(keys[is_unusual])]
+            for condition, counts in self.unusual.items():
+                np.add.at(counts, rows[batch.unusual[condition]], 1)
 
-    def add(self, batch: dict[str, Any], length: int) -> None:
-        parts = [it.take(batch[f"by {name}"], mode="clip") for name, it in self.digits.items()]
-        keys = np.broadcast_to(reduce(add, sorted(parts, key=len)), length)
-        rows = self.row_of_key.take(keys, mode="clip").astype(np.intp)
-        whole: dict[str | None, Array] = {}
-        for value, condition in self.totals:
-            total, (mostly, others) = self.totals[value, condition], batch[f"if {condition}"]
-            if mostly:
-                if value not in whole:
-                    weights = batch[value] if value else None
-                    whole[value] = np.bincount(rows, weights, len(total))
-                total += whole[value]
-            change = np.subtract if mostly else np.add
-            change.at(total, rows[others], batch[value][others] if value else 1.0)
+    def agrees(self, usual: Mapping[str, bool]) -> bool:
+        def has_right_nulls(it: Component, nulls: Array) -> bool:
+            if not it.sum:
+                return not nulls.any()
+            none = self.trips if usual.get(_condition(it)) else 0
+            return np.array_equal(nulls, self.unusual[_condition(it)] == none)
 
-    def agrees(self) -> bool:
-        def is_right(it: Component) -> bool:
-            counts, written = self.totals[None, _counted(it)][1:], self.rows[it.name]
-            if it.count:
-                return np.array_equal(counts, written.to_numpy())
-            # Rounding to the component's decimals undoes any error of adding floats.
-            units = np.rint(self.totals[it.sum, _counted(it)][1:] * 10 ** (it.decimals or 0))
-            expected = np.where(counts > 0, units, np.nan)
-            return np.array_equal(expected, written.to_physical().cast(pl.Float64), equal_nan=True)
+        return (
+            not self.balance % _MODULUS
+            and bool((self.trips > 0).all() and np.diff(self.keys).all())
+            and all(map(has_right_nulls, self.components, self.nulls.T))
+        )
 
-        trips = self.totals[None, _ALL]
-        return not trips[0] and bool(trips[1:].all()) and all(map(is_right, self.components))
+
+def _dimensions(
+    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, names: Iterable[str]
+) -> dict[str, pl.Expr]:
+    """Those that Polars can parse. DuckDB works out what follows from the date, once a day."""
+    found = {}
+    for name in names:
+        with suppress(pl.exceptions.PolarsError):
+            if catalogue.dimensions[name].of != "date":
+                found[name] = pl.sql_expr(dimension_sql(catalogue, TRIPS, name))
+                continue
+            days, values = db.sql(
+                f"""select date, {catalogue.dimensions[name].sql}
+                from (select date_day as date from dim_date) order by 1"""
+            ).pl()
+            if values.dtype == pl.String:
+                values = values.cast(pl.Enum(values.drop_nulls().unique()))
+            day = pl.col("pickup_date").to_physical() - days.to_physical()[0]
+            found[name] = look_up(values, day)
+    return found
 
 
 def confirm_rollups(
     db: duckdb.DuckDBPyConnection, catalogue: Catalogue, files: Mapping[str, Path]
 ) -> set[str]:
-    """Those of one service-month's rollups of `fct_trip` that equal its trips in every cell."""
-    trips = scan_trips(
-        files["trips"], db.sql("from lake.trips").columns, db.sql("from dim_zone order by 1").pl()
-    )
-    month = str(trips.select("source_month").head(1).collect().to_series().first() or date.min)
-    daily = [name for name, it in catalogue.dimensions.items() if it.of == "date"]
-    derived = "".join(f", {catalogue.dimensions[name].sql} as {name}" for name in daily)
-    days = db.sql(
-        f"select date{derived} from (select date_day as date from dim_date where month_start = '{month}')"
-    ).pl()
-    recounts = {}
-    for name, path in files.items():
-        if name in catalogue.rollups and catalogue.rollups[name].source == TRIPS:
-            with suppress(_Unsuited, pl.exceptions.PolarsError):
-                recounts[name] = _Recount(catalogue, catalogue.rollups[name], path, trips, days)
-    columns = {name: it for recount in recounts.values() for name, it in recount.columns.items()}
+    """Those of one service-month's rollups that equal its trips in every cell."""
+    trips = scan_trips(db, files["trips"])
+    tables = [table for table in catalogue.rollups.values() if table.name in files]
+    dimensions = _dimensions(db, catalogue, {name for table in tables for name in table.by})
+    recounts: dict[str, _Recount] = {}
+    columns: dict[str, pl.Expr] = {}
+    for table in tables:
+        components = [catalogue.components[name] for name in table.components]
+        is_plain = "trips" in table.components and not any(it.of for it in components)
+        if not is_plain or not dimensions.keys() >= {*table.by}:
+            continue
+        with suppress(pl.exceptions.PolarsError):
+            by = {name: dimensions[name] for name in table.by}
+            own = {f"by {name}": _hashed(value, name) for name, value in by.items()}
+            for it in components:
+                own[f"if {_condition(it)}"] = _sql(_condition(it)).fill_null(False)
+                if summand := _summand(it):
+                    own[f"add {summand}"] = _sql(summand).fill_null(0)
+            types = trips.select(**by, **own).collect_schema()
+            recounts[table.name] = _Recount(table, components, files[table.name], types)
+            columns |= own
+    usual: dict[str, bool] = {}
     with suppress(pl.exceptions.PolarsError):
-        for frame in (
-            trips.select(**columns).collect_batches(chunk_size=_ROWS_AT_ONCE) if columns else ()
-        ):
-            batch = _arrays(frame)
+        for frame in trips.select(**columns).collect_batches(chunk_size=_ROWS_AT_ONCE):
+            batch = _Batch(frame, usual)
             for recount in recounts.values():
-                recount.add(batch, len(frame))
-        return {name for name, recount in recounts.items() if recount.agrees()}
+                recount.subtract(batch)
+        return {name for name, recount in recounts.items() if recount.agrees(usual)}
     return set()

@@ -25,6 +25,7 @@ from cityflow_assets.sources.disk import discard_raw
 from cityflow_assets.sqltext import literal, read_parquet
 
 RECONCILE = "rollups_reconcile_with_trips"
+_PARQUET = "compression zstd, compression_level 1, write_bloom_filter false"
 
 
 def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> Outcome:
@@ -42,7 +43,7 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
     with open_session(home, staging) as session:
         load_dimensions(session)
         session.add_lake("trips", builds)
-        checks = session.dbt("month", skip=whole.rollups.keys() - paths.keys())
+        checks = session.compiled_dbt("month", skip=whole.rollups.keys() - paths.keys())
         figures = {
             model["name"]: {"rows": session.count(model["name"])}
             for model in session.project.models("month")
@@ -53,7 +54,7 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
                 rows = (
                     f"from {table.name} where service = '{service}' order by {', '.join(table.by)}"
                 )
-                session.db.execute(f"copy ({rows}) to {literal(path)} (compression zstd)")
+                session.db.execute(f"copy ({rows}) to {literal(path)} ({_PARQUET})")
             session.db.execute(f"drop table {table.name}")
         written = {
             it.service: {"trips": it.files["trips"].file(home)}

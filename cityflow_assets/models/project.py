@@ -1,4 +1,4 @@
-"""The dbt project, completed from metrics.yml and parsed once for each version of the two."""
+"""The dbt project, completed from metrics.yml and compiled once for each version of the two."""
 
 import json
 import shutil
@@ -121,9 +121,10 @@ def _prepare(folder: Path, catalogue: Catalogue) -> None:
         draft = Project(Path(scratch) / "project")
         shutil.copytree(PROJECT, draft.folder, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
         _complete(draft.folder, catalogue)
-        parsed = dbtRunner().invoke(["parse", *draft.arguments(draft.folder)])
-        if not parsed.success:
-            raise CityflowError(f"The dbt project cannot be parsed: {parsed.exception}")
+        month = ("--select", "tag:month", "--exclude", "test_type:unit", "--no-introspect")
+        compiled = dbtRunner().invoke(["compile", *month, *draft.arguments(draft.folder)])
+        if not compiled.success:
+            raise CityflowError(f"The dbt project cannot be compiled: {compiled.exception}")
         try:
             draft.folder.rename(folder)
         except OSError:

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,15 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build
 from cityflow_assets.models.project import Project, load_project
 from cityflow_assets.sqltext import literal, read_parquet
+
+
+def _unbuilt(name: str, cause: object) -> CityflowError:
+    return CityflowError(f"dbt could not build {name}: {' '.join(str(cause).split())}")
+
+
+def _tested(name: str, failures: int) -> Check:
+    message = f"The dbt test {name} found {failures:,} failing rows."
+    return Check(name, not failures, message, {"failing_rows": failures})
 
 
 @dataclass
@@ -79,16 +89,31 @@ class Session:
         assert isinstance(outcome.result, RunExecutionResult)
         checks = []
         for result in outcome.result:
-            name = result.node.name
             if result.status == "error":
-                raise CityflowError(
-                    f"dbt could not build {name}: {' '.join(str(result.message).split())}"
-                )
+                raise _unbuilt(result.node.name, result.message)
             if result.node.unique_id in tests and result.status != "skipped":
-                failures = result.failures or 0
-                message = f"The dbt test {name} found {failures:,} failing rows."
-                checks.append(Check(name, not failures, message, {"failing_rows": failures}))
+                checks.append(_tested(result.node.name, result.failures or 0))
         return require(checks)
+
+    def compiled_dbt(self, stage: str, skip: Container[str] = ()) -> list[Check]:
+        """As `dbt`, from the SQL that dbt has compiled already. It is the same for every month."""
+        models = {it["unique_id"]: it for it in self.project.models(stage)}
+        order = TopologicalSorter({key: it["depends_on"]["nodes"] for key, it in models.items()})
+        checks = []
+        try:
+            for node in (models[key] for key in order.static_order() if key in models):
+                if (name := node["name"]) in skip:
+                    continue
+                kind = node["config"]["materialized"]
+                self.db.execute(f"create {kind} {name} as {node['compiled_code']}")
+                for test in self.project.tests(stage):
+                    if test["attached_node"] == node["unique_id"]:
+                        name = test["name"]
+                        checks.append(_tested(name, self.count(f"({test['compiled_code']})")))
+                require(checks)
+        except duckdb.Error as error:
+            raise _unbuilt(name, error) from None
+        return checks
 
     def count(self, relation: str) -> int:
         return int(self.db.execute(f"select count(*) from {relation}").fetchall()[0][0])

@@ -48,5 +48,5 @@ def model_version(home: Home) -> str:
         for table in catalogue.rollups.values()
     ]
     models = (f"models/{folder}/*.sql" for folder in ("staging", "facts", "rollups"))
-    sql = tree_version(PROJECT, "macros/*.sql", "models/dimensions/dim_zone.sql", *models)
+    sql = tree_version(PROJECT, "macros/*.sql", "models/dimensions/dim_zone*.sql", *models)
     return digest(_zones_version(home), rollups, sql)

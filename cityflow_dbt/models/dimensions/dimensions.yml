@@ -16,6 +16,20 @@ models:
       - {name: is_congestion_edge, description: Whether it straddles that zone's edge.}
       - {name: is_congestion_control, description: Whether it is on the map and wholly outside that zone.}
 
+  - name: dim_zone_lists
+    description: >-
+      dim_zone as one row of lists, in which a zone's id is its position. fct_trip reads it, because
+      a query pays for a join to dim_zone even when it uses none of its columns.
+    columns:
+      - {name: boroughs, description: Each zone's borough.}
+      - {name: airports, description: Whether each zone is an airport.}
+      - {name: congestion_sides, description: "2 in the Congestion Relief Zone, 1 wholly outside it, and otherwise 0."}
+    data_tests:
+      - holds:
+          name: every_zone_has_its_position
+          description: The lists have one entry for each id from 1 to 265.
+          arguments: {conditions: [len(boroughs) = 265]}
+
   - name: dim_date
     description: One row for each day from 2008-12-01 to 2040-12-31, with the federal holidays.
     columns:

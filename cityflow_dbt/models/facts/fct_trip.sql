@@ -3,7 +3,7 @@ with trips as (
 ),
 
 zones as (
-    select * from {{ ref('dim_zone') }}
+    select * from {{ ref('dim_zone_lists') }}
 )
 
 select
@@ -18,16 +18,18 @@ select
     3600 * trips.distance_miles::double / trips.duration_seconds as speed_mph,
 
     -- where
-    pickup.borough as pickup_borough,
-    dropoff.borough as dropoff_borough,
-    pickup.is_airport or dropoff.is_airport as is_airport_trip,
-    case
-        when pickup.is_congestion_zone and dropoff.is_congestion_zone then 'within'
-        when pickup.is_congestion_control and dropoff.is_congestion_zone then 'into'
-        when pickup.is_congestion_zone and dropoff.is_congestion_control then 'out_of'
-        when pickup.is_congestion_control and dropoff.is_congestion_control then 'away'
-        else 'other'
-    end as congestion_flow
+    zones.boroughs[trips.pickup_zone_id] as pickup_borough,
+    zones.boroughs[trips.dropoff_zone_id] as dropoff_borough,
+    zones.airports[trips.pickup_zone_id] or zones.airports[trips.dropoff_zone_id]
+        as is_airport_trip,
+    -- A row for each side of the pickup, and a column for each side of the dropoff.
+    [
+        'other', 'other', 'other',
+        'other', 'away', 'into',
+        'other', 'out_of', 'within'
+    ][
+        3 * zones.congestion_sides[trips.pickup_zone_id]
+        + zones.congestion_sides[trips.dropoff_zone_id] + 1
+    ] as congestion_flow
 from trips
-left join zones as pickup on trips.pickup_zone_id = pickup.zone_id
-left join zones as dropoff on trips.dropoff_zone_id = dropoff.zone_id
+cross join zones

@@ -67,16 +67,16 @@ unit_tests:
     given:
       - input: ref('stg_trips')
         rows:
-          - {source_row: 0, pickup_at: "2025-01-05 23:59:59", pickup_zone_id: 4, dropoff_zone_id: 4, fare_usd: 10, tip_usd: 2, distance_miles: 2, duration_seconds: 600}
-          - {source_row: 1, pickup_at: "2025-01-06 00:00:00", pickup_zone_id: 132, dropoff_zone_id: 4, fare_usd: 0, tip_usd: 5}
-          - {source_row: 2, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 4, dropoff_zone_id: 132, fare_usd: 70}
-          - {source_row: 3, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 43, dropoff_zone_id: 4}
-          - {source_row: 4, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 132, dropoff_zone_id: 132}
-      - input: ref('dim_zone')
-        rows:
-          - {zone_id: 4, borough: Manhattan, is_airport: false, is_congestion_zone: true, is_congestion_control: false}
-          - {zone_id: 43, borough: Manhattan, is_airport: false, is_congestion_zone: false, is_congestion_control: false}
-          - {zone_id: 132, borough: Queens, is_airport: true, is_congestion_zone: false, is_congestion_control: true}
+          - {source_row: 0, pickup_at: "2025-01-05 23:59:59", pickup_zone_id: 1, dropoff_zone_id: 1, fare_usd: 10, tip_usd: 2, distance_miles: 2, duration_seconds: 600}
+          - {source_row: 1, pickup_at: "2025-01-06 00:00:00", pickup_zone_id: 3, dropoff_zone_id: 1, fare_usd: 0, tip_usd: 5}
+          - {source_row: 2, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 1, dropoff_zone_id: 3, fare_usd: 70}
+          - {source_row: 3, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 2, dropoff_zone_id: 1}
+          - {source_row: 4, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 3, dropoff_zone_id: 3}
+      - input: ref('dim_zone_lists')
+        format: sql
+        rows: >-
+          select ['Manhattan', 'Manhattan', 'Queens'] as boroughs,
+          [false, false, true] as airports, [2, 0, 1] as congestion_sides
     expect:
       rows:
         - {source_row: 0, pickup_date: 2025-01-05, pickup_hour: 23, tip_pct: 20, speed_mph: 12, is_airport_trip: false, congestion_flow: within}
