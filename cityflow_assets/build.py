@@ -76,22 +76,24 @@ def run_build(
     steps = len(months) + 1
     with home.lock("build", shared=True), worker_pool(workers) as pool:
         progress(0, steps, "Starting")
-        starting = [pool.submit(call, "warm_up" if has_dimensions else "run_dimensions", home)]
-        starting += [pool.submit(call, "warm_up", home) for _ in range(workers - 1)]
-        if errors := [error for future in starting for error in _errors(future)]:
+        dimensions = None if has_dimensions else pool.submit(call, "run_dimensions", 1, home)
+        # The last few months have the cores to themselves.
+        rest = len(months) % workers
+        beside = [workers] * (len(months) - rest) + [rest] * rest
+        running = {
+            pool.submit(call, "run_month", others, home, month, services, force): month
+            for others, (month, services) in zip(beside, months.items(), strict=True)
+        }
+        if dimensions and (errors := _errors(dimensions)):
             raise CityflowError(errors[0])
         progress(0, steps, "Building months")
-        running = {
-            pool.submit(call, "run_month", home, month, services, force): month
-            for month, services in months.items()
-        }
         for done, future in enumerate(as_completed(running), 1):
             result.errors += _by_service(home, running[future], _errors(future))
             progress(done, steps, running[future])
         result.receipts = read_receipts(home)
         if release_is_due(home, next_contents(home, result.receipts)):
             progress(steps - 1, steps, "Releasing")
-            errors = _errors(pool.submit(call, "run_release", home))
+            errors = _errors(pool.submit(call, "run_release", 1, home))
             result.errors += [f"Release: {error}" for error in errors]
             result.released = not errors
     return result

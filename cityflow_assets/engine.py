@@ -7,6 +7,9 @@ import duckdb
 
 from cityflow_assets.sqltext import literal
 
+THREADS = "CITYFLOW_THREADS"
+"""The environment variable that holds a worker's share of the cores."""
+
 
 def configure(db: duckdb.DuckDBPyConnection, scratch: Path) -> duckdb.DuckDBPyConnection:
     db.execute(
@@ -15,8 +18,7 @@ def configure(db: duckdb.DuckDBPyConnection, scratch: Path) -> duckdb.DuckDBPyCo
         set global parquet_metadata_cache = true;
         set enable_progress_bar = false"""
     )
-    # A worker's share of the cores is decided once, for both engines.
-    if threads := os.environ.get("POLARS_MAX_THREADS"):
+    if threads := os.environ.get(THREADS):
         db.execute(f"set global threads = {int(threads)}")
     return db
 

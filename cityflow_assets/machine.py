@@ -25,5 +25,5 @@ def worker_count(settings: Settings) -> int:
 
 
 def threads_per_worker(workers: int) -> int:
-    """Twice an even share, so that cores are not idle while other workers are in Python."""
-    return min(cores(), max(2, 2 * cores() // workers))
+    """An even share. A second thread on a busy core makes the same work a fifth dearer."""
+    return -(-cores() // workers)

@@ -19,7 +19,7 @@ from cityflow_assets.machine import threads_per_worker
 _RUNS = "cityflow_assets.graph.runs"
 _TUNING = {
     # Memory that is handed back between batches must be cleared again for the next.
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:30000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0",
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
     "MALLOC_TOP_PAD_": str(2**26),
@@ -41,10 +41,13 @@ def tie_to_owner() -> None:
     threading.Thread(target=exit_with_owner, daemon=True).start()
 
 
-def call(function: str, home: Home, *arguments: object) -> list[str]:
-    """Run a function of `graph.runs` in a worker."""
+def call(function: str, beside: int, home: Home, *arguments: object) -> list[str]:
+    """Run a function of `graph.runs` in a worker, as one of `beside` that run at once."""
     from sqlalchemy.exc import DatabaseError
 
+    from cityflow_assets.engine import THREADS
+
+    os.environ[THREADS] = str(threads_per_worker(beside))
     try:
         return list(getattr(importlib.import_module(_RUNS), function)(home, *arguments))
     except DatabaseError as error:

@@ -57,11 +57,6 @@ class Runner:
 _runner = cache(Runner)
 
 
-def warm_up(home: Home) -> list[str]:
-    _runner(home).job(MONTH_JOB.name)
-    return []
-
-
 def run_dimensions(home: Home) -> list[str]:
     runner = _runner(home)
     return runner.run(runner.job(ZONES_JOB.name))

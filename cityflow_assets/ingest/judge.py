@@ -17,10 +17,11 @@ AMOUNTS = ("total_cents", "fare_cents")
 """The amounts that must add up to the source's."""
 
 _KEYS = ("service", "source_month", "source_row")
-_ROW_GROUP = 245_760
+_ROW_GROUP = 122_880
 _VARIED = {
-    *("source_row", "pickup_at", "dropoff_at", "duration_seconds", "distance_millimiles"),
-    *("fare_cents", "total_cents", "driver_pay_cents"),
+    *("source_row", "pickup_at", "dropoff_at", "distance_millimiles"),
+    *("duration_seconds", "wait_seconds", "on_scene_seconds"),
+    *("fare_cents", "total_cents", "driver_pay_cents", "sales_tax_cents", "black_car_fund_cents"),
 }
 
 # The rules may read these whether or not the layout has them.
@@ -93,15 +94,15 @@ def _with_verdicts(rows: pl.LazyFrame, twins: dict[str, pl.Expr]) -> pl.LazyFram
 
 def _trips_writer(path: Path, empty: pl.DataFrame) -> pq.ParquetWriter:
     """Polars would give a dictionary even to times, which doubles their size and their cost."""
-    varied = [name for name in empty.columns if name in _VARIED]
+    alike = [name for name in empty.columns if name not in _VARIED]
     return pq.ParquetWriter(
         path,
         empty.to_arrow().schema,
-        compression="zstd",
-        compression_level=1,
-        use_dictionary=[name for name in empty.columns if name not in varied],
-        column_encoding=dict.fromkeys(varied, "DELTA_BINARY_PACKED"),
-        write_batch_size=16_384,
+        use_dictionary=alike,
+        compression=dict.fromkeys(alike, "zstd"),
+        column_encoding=dict.fromkeys(_VARIED, "DELTA_BINARY_PACKED"),
+        write_batch_size=_ROW_GROUP,
+        max_rows_per_page=_ROW_GROUP,
     )
 
 
@@ -131,7 +132,7 @@ def write_lake_files(
     empty = pl.DataFrame(schema=first.collect_schema()).select(pl.nth(range(len(trip))))
     with _trips_writer(paths["trips"], empty) as writer:
         for batch in first.collect_batches(chunk_size=_ROW_GROUP):
-            aside.add(batch["whole_row"].filter(batch["is_aside"]).struct.unnest())
+            aside.add(batch["whole_row"].struct.unnest().filter(batch["is_aside"]))
             writer.write_table(batch[empty.columns].filter(batch["is_kept"]).to_arrow())
         rest = _with_verdicts(aside.rows, find_twins(aside.rows, candidates))
         for batch in rest.filter(waits, ~rejected).select(trip).collect_batches(chunk_size=_ROW_GROUP):

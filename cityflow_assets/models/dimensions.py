@@ -43,7 +43,9 @@ def build_dimensions(home: Home) -> Outcome:
 
 def ensure_dimensions(home: Home) -> None:
     """A run of a later stage alone finds no dimensions, or old ones."""
-    if not Dimensions.are_current(home, dimensions_version(home)):
+    with home.lock("dimensions", shared=True):  # Another run may be building them.
+        are_current = Dimensions.are_current(home, dimensions_version(home))
+    if not are_current:
         build_dimensions(home)
 
 
