@@ -18,12 +18,15 @@ from cityflow_assets.machine import threads_per_worker
 
 _RUNS = "cityflow_assets.graph.runs"
 _TUNING = {
-    # Memory that is handed back between batches must be cleared again for the next.
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:30000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0",
+    # Memory that is handed back between batches or months must be cleared again for the next.
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:-1,narenas:1,oversize_threshold:0",
+    "DUCKDB_JE_MALLOC_CONF": "dirty_decay_ms:-1,narenas:1,oversize_threshold:0",
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**27),
-    "MALLOC_TOP_PAD_": str(2**26),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "MALLOC_ARENA_MAX": "1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "POLARS_DEFAULT_LINEARIZER_BUFFER_SIZE": "1",
+    "POLARS_DEFAULT_DISTRIBUTOR_BUFFER_SIZE": "1",
     # A row group of the TLC's is 250 MB once it is decoded.
     "POLARS_ROW_GROUP_PREFETCH_SIZE": "1",
     "OPENBLAS_NUM_THREADS": "1",

@@ -354,8 +354,8 @@ metrics:
 # ones come first. Without `components`, a table holds all that its source has.
 rollups:
   rollup_day:
-    from: rollup_hour
-    by: [operator, payment_type, date, borough, congestion_flow]
+    from: rollup_zone_day
+    by: [operator, payment_type, date, borough]
     description: Every component by day and pickup borough.
   rollup_zone:
     from: rollup_zone_day
@@ -364,7 +364,8 @@ rollups:
   rollup_hour:
     from: fct_trip
     by: [operator, payment_type, date, hour, borough, congestion_flow]
-    description: Every component by day, hour and pickup borough.
+    components: [trips, revenue_usd, revenue_trips, fare_usd, fare_trips, distance_miles, distance_trips, duration_seconds, duration_trips, timed_miles, timed_seconds, tip_usd, tip_fare_usd]
+    description: Trips, cost, tips, time and distance by day, hour and pickup borough.
   rollup_zone_day:
     from: fct_trip
     by: [operator, payment_type, date, borough, pickup_zone]

@@ -130,7 +130,8 @@ def warehouse(months, trips="1000 + hash(date) % 200", catalogue=None):
           null::double as fare_usd, null::double as tip_usd, null::double as tip_fare_usd,
           null::double as timed_miles, null::double as timed_seconds
         from mart_source_audit inner join dim_date on month_start = source_month where trips > 0;
-        create view rollup_zone_day as from rollup_day"""
+        create view rollup_zone_day as from rollup_day;
+        create view rollup_hour as from rollup_day"""
     )
     build_statistics(db, catalogue or load_catalogue())
     return lambda sql: db.execute(sql).fetchall()

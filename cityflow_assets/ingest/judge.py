@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cityflow_assets.ingest.codes import TIPS_RECORDED
@@ -18,6 +19,10 @@ AMOUNTS = ("total_cents", "fare_cents")
 
 _KEYS = ("service", "source_month", "source_row")
 _ROW_GROUP = 122_880
+_NEVER_NULL = {
+    *(*_KEYS, "operator", "payment_type", "pickup_zone_id", "dropoff_zone_id"),
+    *("pickup_at", "pickup_date", "pickup_hour"),
+}
 _VARIED = {
     *("source_row", "pickup_at", "dropoff_at", "distance_millimiles"),
     *("duration_seconds", "wait_seconds", "on_scene_seconds"),
@@ -95,9 +100,10 @@ def _with_verdicts(rows: pl.LazyFrame, twins: dict[str, pl.Expr]) -> pl.LazyFram
 def _trips_writer(path: Path, empty: pl.DataFrame) -> pq.ParquetWriter:
     """Polars would give a dictionary even to times, which doubles their size and their cost."""
     alike = [name for name in empty.columns if name not in _VARIED]
+    fields = (it.with_nullable(it.name not in _NEVER_NULL) for it in empty.to_arrow().schema)
     return pq.ParquetWriter(
         path,
-        empty.to_arrow().schema,
+        pa.schema(fields),
         use_dictionary=alike,
         compression=dict.fromkeys(alike, "zstd"),
         column_encoding=dict.fromkeys(_VARIED, "DELTA_BINARY_PACKED"),
@@ -131,12 +137,18 @@ def write_lake_files(
     )
     empty = pl.DataFrame(schema=first.collect_schema()).select(pl.nth(range(len(trip))))
     with _trips_writer(paths["trips"], empty) as writer:
+
+        def write(trips: pl.DataFrame) -> None:
+            writer.write_table(pa.table(trips.to_arrow().columns, schema=writer.schema))
+
         for batch in first.collect_batches(chunk_size=_ROW_GROUP):
             aside.add(batch["whole_row"].struct.unnest().filter(batch["is_aside"]))
-            writer.write_table(batch[empty.columns].filter(batch["is_kept"]).to_arrow())
+            write(batch[empty.columns].filter(batch["is_kept"]))
         rest = _with_verdicts(aside.rows, find_twins(aside.rows, candidates))
-        for batch in rest.filter(waits, ~rejected).select(trip).collect_batches(chunk_size=_ROW_GROUP):
-            writer.write_table(batch.to_arrow())
+        if candidates:
+            late = rest.filter(waits, ~rejected).select(trip)
+            for batch in late.collect_batches(chunk_size=_ROW_GROUP):
+                write(batch)
 
     as_json = pl.col("original").struct.json_encode()
     rule = pl.coalesce(pl.when(it.name).then(pl.lit(it.name)) for it in QUARANTINE).alias("rule")

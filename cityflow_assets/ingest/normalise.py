@@ -176,6 +176,9 @@ class Normaliser:
             "operator": self.operator(),
             "payment_type": self.payment_type(),
             "pickup_at": self.time("pickup_at"),
+            # Both take almost no room, and save every later scan from decoding the time.
+            "pickup_date": self.time("pickup_at").cast(pl.Date),
+            "pickup_hour": (self.time("pickup_at").to_physical() // 3_600_000 % 24).cast(pl.Int8),
             "pickup_zone_id": self.zone("pickup")[0],
             "dropoff_zone_id": self.zone("dropoff")[0],
             **self.durations(),

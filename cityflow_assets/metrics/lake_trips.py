@@ -27,13 +27,10 @@ def scan_trips(db: duckdb.DuckDBPyConnection, path: Path) -> pl.LazyFrame:
     borough = zones["borough"].cast(pl.Enum(zones["borough"].unique()))
     side = 2 * zones["is_congestion_zone"].cast(pl.UInt8) + zones["is_congestion_control"]
     flows = pl.Series(_FLOWS, dtype=pl.Enum(sorted(set(_FLOWS))))
-    hours = (pl.col("pickup_at").dt.epoch("ms") // 3_600_000).cast(pl.Int32)
     rate = pl.col("rate_code")
     return lake.with_columns(
         (pl.selectors.ends_with("_cents") * 0.01).name.replace("_cents$", "_usd"),
         distance_miles=pl.col("distance_millimiles") * 0.001,
-        pickup_date=(hours // 24).cast(pl.Date),
-        pickup_hour=hours % 24,
         rate_code_id=pl.when(~rate.is_between(1, 6)).then(99).otherwise(rate),
         pickup_borough=look_up(borough, pickup),
         dropoff_borough=look_up(borough, dropoff),

@@ -152,7 +152,7 @@ def compare_flows(
     daily = fetch(
         db,
         f"""select service, congestion_flow, date,
-        {", ".join(f"coalesce(sum({it}), 0)::double as {it}" for it in COMPONENTS)} from rollup_day
+        {", ".join(f"coalesce(sum({it}), 0)::double as {it}" for it in COMPONENTS)} from rollup_hour
         where date between '{days.dates[0]}' and '{days.dates[-1]}' group by all""",
     )
 

@@ -142,7 +142,7 @@ TABLES = [
         "congestion_effects",
         "How trips and speed changed from before 2025-01-05 to after it, against the same change a "
         "year earlier. It describes, and claims no cause. A row with no estimate gives the reason.",
-        ["rollup_day", "mart_source_audit", "dim_date"],
+        ["rollup_hour", "mart_source_audit", "dim_date"],
         {
             **_SERVICE,
             "congestion_flow": ("varchar", "within, into, out_of or away from the zone."),
@@ -197,7 +197,7 @@ def build_statistics(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> Non
         found += decompose_services(db, calendar, loaded)
     if has("rollup_zone_day", ["payment_type", "pickup_zone"], ["tip_trips", "tipped_trips"]):
         found += compare_zones(db)
-    if has("rollup_day", ["congestion_flow"], congestion.COMPONENTS):
+    if has("rollup_hour", ["congestion_flow"], congestion.COMPONENTS):
         found += congestion.compare_flows(db, calendar, loaded)
     if has("rollup_day", ["payment_type"], tips.COMPONENTS):
         tips.add_tip_finding(db, catalogue)

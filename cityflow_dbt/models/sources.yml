@@ -13,6 +13,8 @@ sources:
           - {name: operator, data_type: varchar}
           - {name: payment_type, data_type: varchar}
           - {name: pickup_at, data_type: timestamp}
+          - {name: pickup_date, data_type: date}
+          - {name: pickup_hour, data_type: tinyint}
           - {name: dropoff_at, data_type: timestamp}
           - {name: pickup_zone_id, data_type: smallint}
           - {name: dropoff_zone_id, data_type: smallint}

@@ -9,10 +9,6 @@ zones as (
 select
     trips.*,
 
-    -- when
-    trips.pickup_at::date as pickup_date,
-    hour(trips.pickup_at)::tinyint as pickup_hour,
-
     -- rates of one trip
     100 * trips.tip_usd::double / nullif(trips.fare_usd, 0) as tip_pct,
     3600 * trips.distance_miles::double / trips.duration_seconds as speed_mph,

@@ -4,8 +4,6 @@ models:
     config:
       meta: {includes_columns_of: stg_trips}
     columns:
-      - {name: pickup_date, description: Day of the pickup in New York.}
-      - {name: pickup_hour, description: Hour of the pickup on New York's wall clock.}
       - {name: tip_pct, description: "The tip as a percentage of the fare, such as 20. NULL with no recorded tip or no fare."}
       - {name: speed_mph, description: Distance over duration where both are known.}
       - {name: pickup_borough, description: Borough of the pickup zone.}
@@ -67,11 +65,11 @@ unit_tests:
     given:
       - input: ref('stg_trips')
         rows:
-          - {source_row: 0, pickup_at: "2025-01-05 23:59:59", pickup_zone_id: 1, dropoff_zone_id: 1, fare_usd: 10, tip_usd: 2, distance_miles: 2, duration_seconds: 600}
-          - {source_row: 1, pickup_at: "2025-01-06 00:00:00", pickup_zone_id: 3, dropoff_zone_id: 1, fare_usd: 0, tip_usd: 5}
-          - {source_row: 2, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 1, dropoff_zone_id: 3, fare_usd: 70}
-          - {source_row: 3, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 2, dropoff_zone_id: 1}
-          - {source_row: 4, pickup_at: "2025-01-06 08:00:00", pickup_zone_id: 3, dropoff_zone_id: 3}
+          - {source_row: 0, pickup_zone_id: 1, dropoff_zone_id: 1, fare_usd: 10, tip_usd: 2, distance_miles: 2, duration_seconds: 600}
+          - {source_row: 1, pickup_zone_id: 3, dropoff_zone_id: 1, fare_usd: 0, tip_usd: 5}
+          - {source_row: 2, pickup_zone_id: 1, dropoff_zone_id: 3, fare_usd: 70}
+          - {source_row: 3, pickup_zone_id: 2, dropoff_zone_id: 1}
+          - {source_row: 4, pickup_zone_id: 3, dropoff_zone_id: 3}
       - input: ref('dim_zone_lists')
         format: sql
         rows: >-
@@ -79,8 +77,8 @@ unit_tests:
           [false, false, true] as airports, [2, 0, 1] as congestion_sides
     expect:
       rows:
-        - {source_row: 0, pickup_date: 2025-01-05, pickup_hour: 23, tip_pct: 20, speed_mph: 12, is_airport_trip: false, congestion_flow: within}
-        - {source_row: 1, pickup_date: 2025-01-06, pickup_hour: 0, tip_pct: null, speed_mph: null, is_airport_trip: true, congestion_flow: into}
-        - {source_row: 2, pickup_date: 2025-01-06, pickup_hour: 8, tip_pct: null, speed_mph: null, is_airport_trip: true, congestion_flow: out_of}
-        - {source_row: 3, pickup_date: 2025-01-06, pickup_hour: 8, tip_pct: null, speed_mph: null, is_airport_trip: false, congestion_flow: other}
-        - {source_row: 4, pickup_date: 2025-01-06, pickup_hour: 8, tip_pct: null, speed_mph: null, is_airport_trip: true, congestion_flow: away}
+        - {source_row: 0, tip_pct: 20, speed_mph: 12, is_airport_trip: false, congestion_flow: within}
+        - {source_row: 1, tip_pct: null, speed_mph: null, is_airport_trip: true, congestion_flow: into}
+        - {source_row: 2, tip_pct: null, speed_mph: null, is_airport_trip: true, congestion_flow: out_of}
+        - {source_row: 3, tip_pct: null, speed_mph: null, is_airport_trip: false, congestion_flow: other}
+        - {source_row: 4, tip_pct: null, speed_mph: null, is_airport_trip: true, congestion_flow: away}

@@ -1,1 +1,1 @@
-{{ roll_up(ref('rollup_hour')) }}
+{{ roll_up(ref('rollup_zone_day')) }}

@@ -17,6 +17,8 @@ select
 
     -- times
     pickup_at,
+    pickup_date,
+    pickup_hour,
     dropoff_at,
     duration_seconds,
     wait_seconds,

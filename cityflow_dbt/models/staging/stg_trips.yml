@@ -10,6 +10,8 @@ models:
       - {name: dropoff_zone_id, description: "Taxi zone where the trip ended: 264 if unknown, 265 if outside the city."}
       - {name: rate_code_id, description: The meter's rate. A code that the TLC does not define becomes 99.}
       - {name: pickup_at, description: When the trip began on New York's wall clock.}
+      - {name: pickup_date, description: Day of the pickup in New York.}
+      - {name: pickup_hour, description: Hour of the pickup on New York's wall clock.}
       - {name: dropoff_at, description: When the trip ended on New York's wall clock as the file gives it.}
       - {name: duration_seconds, description: "Elapsed time, corrected for clock changes. NULL if flagged."}
       - {name: wait_seconds, description: Elapsed time from request to pickup. NULL if flagged.}
