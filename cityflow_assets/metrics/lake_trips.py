@@ -13,6 +13,11 @@ def look_up(values: pl.Series, index: pl.Expr) -> pl.Expr:
     return index.map_batches(values.gather, values.dtype, is_elementwise=True)
 
 
+def in_lake_units(sql: str) -> str:
+    """A sum or difference of amounts, in cents and thousandths of a mile."""
+    return sql.replace("_usd", "_cents").replace("distance_miles", "distance_millimiles")
+
+
 def scan_trips(db: duckdb.DuckDBPyConnection, path: Path) -> pl.LazyFrame:
     """`db` gives the zones and the lake's columns. Dollars and miles are floats here."""
     zones = db.sql("from dim_zone order by zone_id").pl()

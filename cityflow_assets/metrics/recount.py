@@ -20,7 +20,7 @@ import numpy.typing as npt
 import polars as pl
 
 from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Component, Table
-from cityflow_assets.metrics.lake_trips import look_up, scan_trips
+from cityflow_assets.metrics.lake_trips import in_lake_units, look_up, scan_trips
 from cityflow_assets.metrics.rollup_sql import dimension_sql
 
 Array = npt.NDArray[Any]
@@ -48,7 +48,13 @@ def _condition(component: Component) -> str:
 
 def _summand(component: Component) -> str | None:
     """What one trip adds to a component, in its smallest unit. None is 1."""
-    return component.sum and f"({component.sum})::double * 1e{component.decimals}"
+    return component.sum and in_lake_units(component.sum)
+
+
+def _positions(column: pl.Series, value: bool) -> Array:
+    bits = column.to_arrow()
+    unpacked = np.unpackbits(np.frombuffer(bits.buffers()[1], np.uint8), bitorder="little")
+    return np.flatnonzero(unpacked[bits.offset :][: len(bits)] == value)
 
 
 class _Batch:
@@ -64,12 +70,13 @@ class _Batch:
             if kind == "by":
                 self._keys[name,] = column.to_numpy()
             elif kind == "add":
-                self.summands[name] = np.rint(column.to_numpy()).astype(np.int64).view(np.uint64)
+                self.summands[name] = column.to_numpy().astype(np.uint64)
             else:
-                if name not in usual:
-                    usual[name] = 2 * int(column.sum()) > self.size
-                rest = (column.not_() if usual[name] else column).arg_true()
-                self.unusual[name] = rest.to_numpy().astype(np.intp)
+                true = int(column.sum())
+                is_usual = usual.setdefault(name, 2 * true > self.size)
+                self.unusual[name] = np.empty(0, np.intp)
+                if true != is_usual * self.size:
+                    self.unusual[name] = _positions(column, not is_usual)
         self._weighted: dict[tuple[str, ...], Array] = {}
 
     def keys(self, by: tuple[str, ...]) -> Array:
@@ -181,7 +188,7 @@ def confirm_rollups(
             for it in components:
                 own[f"if {_condition(it)}"] = _sql(_condition(it)).fill_null(False)
                 if summand := _summand(it):
-                    own[f"add {summand}"] = _sql(summand).fill_null(0)
+                    own[f"add {summand}"] = _sql(summand).to_physical().fill_null(0)
             types = trips.select(**by, **own).collect_schema()
             recounts[table.name] = _Recount(table, components, files[table.name], types)
             columns |= own

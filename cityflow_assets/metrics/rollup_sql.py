@@ -7,13 +7,17 @@ from cityflow_assets.sqltext import literal
 
 
 def _lower_edge(dimension: Dimension) -> str:
-    value = dimension.sql
-    if all(isinstance(width, int) for width in dimension.bins.values()):
-        edge = "{start} + ({value} - {start}) // {width} * {width}"
-    else:
-        edge = "({start} + floor(({value}::double - {start}) / {width}) * {width})::float"
+    is_whole = all(isinstance(width, int) for width in dimension.bins.values())
+
+    def edge(start: float, width: float) -> str:
+        value = dimension.sql if is_whole else f"{dimension.sql}::double"
+        above, base = (f"({value} - {start})", f"{start} + ") if start else (value, "")
+        if is_whole:
+            return f"{base}{above} // {width} * {width}"
+        return f"({base}floor({above} / {width}) * {width})::float"
+
     cases = (
-        f"when {value} >= {start} then " + edge.format(start=start, value=value, width=width)
+        f"when {dimension.sql} >= {start} then {edge(start, width)}"
         for start, width in sorted(dimension.bins.items(), reverse=True)
     )
     return f"case {' '.join(cases)} end"

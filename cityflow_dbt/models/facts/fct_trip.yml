@@ -33,9 +33,9 @@ models:
           description: Keys are present, codes are known, and no withheld value got through.
           arguments:
             conditions:
-              - source_row is not null and pickup_at is not null
-              - pickup_zone_id is not null and dropoff_zone_id is not null
-              - operator is not null and payment_type is not null
+              - >-
+                source_row is not null and pickup_at is not null and pickup_zone_id is not null
+                and dropoff_zone_id is not null and operator is not null and payment_type is not null
               - payment_type in ('card', 'cash', 'no_charge', 'dispute', 'unknown', 'flex', 'not_recorded', 'app')
               - duration_seconds > 0
               - distance_miles > 0
@@ -53,11 +53,12 @@ models:
           description: A fee is NULL before its first month, and for a service that lacks it.
           arguments:
             conditions:
-              - source_month >= date '2019-02-01' or congestion_surcharge_usd is null
-              - source_month >= date '2021-04-01' or airport_fee_usd is null
-              - source_month >= date '2025-01-01' or cbd_congestion_fee_usd is null
-              - service <> 'green' or airport_fee_usd is null
-              - service = 'fhvhv' or driver_pay_usd is null
+              - >-
+                (source_month >= date '2019-02-01' or congestion_surcharge_usd is null)
+                and (source_month >= date '2021-04-01' or airport_fee_usd is null)
+                and (source_month >= date '2025-01-01' or cbd_congestion_fee_usd is null)
+                and (service <> 'green' or airport_fee_usd is null)
+                and (service = 'fhvhv' or driver_pay_usd is null)
 
 unit_tests:
   - name: a_trip_gets_its_rates_and_places
