@@ -2,54 +2,29 @@
 
     python benchmarks/bikes.py [--rides 5000000] [--days 90] [--stations station_information.json]
 
-Memory is the peak, over time, of the proportional set size summed over the command's processes.
 Without `--stations`, the backfill runs on a grid of as many stations and docks as Citi Bike has.
 """
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
-import time
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
+from measure import CITYFLOW, measure
 
+from cityflow_assets.api import Warehouse
+from cityflow_assets.home.paths import Home
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.synthetic.truth import read_truth
 from cityflow_assets.zones.schematic import write_schematic
 
-COMMAND = [sys.executable, "-m", "cityflow_assets"]
 MONTH, RIDES_AT_SCALE_1 = "2023-08", 3_850_000
 
 
-def measure(*arguments: object) -> str:
-    started, peak = time.monotonic(), 0
-    command = psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while command.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = [command, *command.children(recursive=True)]
-            peak = max(peak, sum(it.memory_full_info().pss for it in family))
-        time.sleep(0.1)
-    if command.returncode:
-        sys.exit(f"cityflow {arguments[0]} failed.")
-    return f"{time.monotonic() - started:.1f} s, peak {peak / 1e9:.2f} GB"
-
-
 def count(home: Path, relation: str) -> int:
-    query = [
-        "sql",
-        f"select count(*) as n from {relation}",
-        "--format",
-        "json",
-        "--home",
-        str(home),
-    ]
-    done = subprocess.run([*COMMAND, *query], capture_output=True, check=True)
-    return int(json.loads(done.stdout)[0]["n"])
+    return int(Warehouse(Home.at(home)).sql(f"select count(*) from {relation}").item())
 
 
 def archive(folder: Path, rides: int) -> None:
@@ -58,7 +33,7 @@ def archive(folder: Path, rides: int) -> None:
     year = source / f"{MONTH[:4]}-citibike-tripdata.zip"
     with zipfile.ZipFile(year, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as outer:
         outer.write(month, f"{year.stem}/{month.name}")
-    cost = measure("build", "--source", source, "--home", folder / "archive")
+    cost = measure(*CITYFLOW, "build", "--source", source, "--home", folder / "archive")
     truth = read_truth(month)
     if count(folder / "archive", "fct_trip") != truth.clean_rows:
         sys.exit("The warehouse does not hold the rides that were generated.")
@@ -78,7 +53,7 @@ def backfill(folder: Path, days: int, stations: Path | None) -> None:
         ]
         (stations := folder / "stations.json").write_text(json.dumps({"data": {"stations": grid}}))
     home = folder / "backfill"
-    cost = measure("simulate", "--stations", stations, "--days", days, "--home", home)
+    cost = measure(*CITYFLOW, "simulate", "--stations", stations, "--days", days, "--home", home)
     print(f"{count(home, 'sim_trips'):,} modelled rides over {days} days: {cost}")
 
 

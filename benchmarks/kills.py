@@ -19,12 +19,12 @@ from collections import Counter
 from pathlib import Path
 
 import psutil
+from measure import CITYFLOW
 
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.record import current_release
 from cityflow_assets.reading import open_warehouse
 
-COMMAND = [sys.executable, "-m", "cityflow_assets"]
 MONTHS = ["--months", "2025-01..2025-02", "--services", "yellow,green", "--scale", "0.002"]
 BUILD = ["build", "--force"]
 """Months this small differ by chance by more than a restatement may."""
@@ -34,7 +34,7 @@ Fingerprint = set[tuple[object, ...]]
 
 
 def cityflow(*arguments: object) -> None:
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
+    done = subprocess.run([*CITYFLOW, *map(str, arguments)], capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"cityflow {arguments[0]} failed:\n{done.stdout}{done.stderr}")
 
@@ -54,7 +54,7 @@ def fingerprint(home: Home) -> Fingerprint:
 
 def run_until(home: Home, source: Path, cpu_seconds: float, whole_group: bool) -> float | None:
     """Returns the build's CPU time if it finished first. Unlike the clock, load does not move that."""
-    command = [*COMMAND, *BUILD, "--source", str(source), "--home", str(home.root)]
+    command = [*CITYFLOW, *BUILD, "--source", str(source), "--home", str(home.root)]
     log = home.root.with_suffix(".log")
     with (
         log.open("w") as said,

@@ -31,7 +31,7 @@ class Finding:
 
 
 def _machine(home: Home, settings: Settings) -> Iterator[Finding]:
-    workers, memory = machine.worker_count(settings), machine.memory_bytes()
+    workers, memory = machine.worker_count(settings.workers), machine.memory_bytes()
     yield Finding("cores", f"{machine.cores()}, building {workers} at a time")
     found = f"{memory / _GB:.1f} GB"
     if memory < workers * machine.BYTES_PER_WORKER:

@@ -5,10 +5,8 @@ from pathlib import Path
 
 import duckdb
 
+from cityflow_assets.machine import THREADS
 from cityflow_assets.sqltext import literal
-
-THREADS = "CITYFLOW_THREADS"
-"""The environment variable that holds a worker's share of the cores."""
 
 
 def configure(db: duckdb.DuckDBPyConnection, scratch: Path) -> duckdb.DuckDBPyConnection:

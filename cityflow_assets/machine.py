@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from cityflow_assets.home.settings import Settings
-
 BYTES_PER_WORKER = 2_500_000_000
+THREADS = "CITYFLOW_THREADS"
+"""The environment variable that holds a worker's share of the cores."""
 
 
 def cores() -> int:
@@ -19,9 +19,9 @@ def memory_bytes() -> int:
     return min(total, int(limit)) if limit.isdigit() else total
 
 
-def worker_count(settings: Settings) -> int:
+def worker_count(wanted: int | None) -> int:
     """Months at once. Part of each month is Python, so one worker cannot keep every core busy."""
-    return settings.workers or max(1, min(cores(), 8, memory_bytes() // BYTES_PER_WORKER))
+    return wanted or max(1, min(cores(), 8, memory_bytes() // BYTES_PER_WORKER))
 
 
 def threads_per_worker(workers: int) -> int:

@@ -2,10 +2,12 @@
 
 import re
 from datetime import date
+from zoneinfo import ZoneInfo
 
 from cityflow_assets.errors import CityflowError
 
 FIRST_MONTH = "2009-01"
+NEW_YORK = ZoneInfo("America/New_York")
 
 
 def month_of(day: date) -> str:

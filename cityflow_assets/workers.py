@@ -14,7 +14,7 @@ from multiprocessing.context import ForkServerContext
 
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.machine import threads_per_worker
+from cityflow_assets.machine import THREADS, threads_per_worker
 
 _RUNS = "cityflow_assets.graph.runs"
 _TUNING = {
@@ -48,8 +48,6 @@ def call(function: str, beside: int, home: Home, *arguments: object) -> list[str
     """Run a function of `graph.runs` in a worker, as one of `beside` that run at once."""
     from sqlalchemy.exc import DatabaseError
 
-    from cityflow_assets.engine import THREADS
-
     os.environ[THREADS] = str(threads_per_worker(beside))
     try:
         return list(getattr(importlib.import_module(_RUNS), function)(home, *arguments))
@@ -63,7 +61,8 @@ def call(function: str, beside: int, home: Home, *arguments: object) -> list[str
 
 
 def share_cores(workers: int) -> None:
-    os.environ.setdefault("POLARS_MAX_THREADS", str(threads_per_worker(workers)))
+    for name in ("POLARS_MAX_THREADS", THREADS):
+        os.environ.setdefault(name, str(threads_per_worker(workers)))
 
 
 def fork_server() -> ForkServerContext:

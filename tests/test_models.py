@@ -10,7 +10,9 @@ from support import query
 
 from cityflow_assets.definitions import build_definitions
 from cityflow_assets.graph.instance import open_instance
-from cityflow_assets.models.session import open_session
+from cityflow_assets.home.receipts import read_receipts
+from cityflow_assets.models.dimensions import load_dimensions
+from cityflow_assets.models.session import Session, open_session
 from cityflow_assets.publish.record import CATALOG
 from cityflow_assets.sqltext import literal
 
@@ -34,6 +36,24 @@ def test_the_dbt_unit_tests_pass(small, tmp_path):
     assert outcome.exception is None
     assert [(it.node.name, it.message) for it in outcome.result if it.status != "pass"] == []
     assert len(outcome.result) == len(session.project.nodes["unit_tests"]) >= 4
+
+
+def test_compiled_sql_builds_and_tests_what_dbt_itself_does(small, tmp_path):
+    builds = [it.committed for it in read_receipts(small.home, JANUARY).values()]
+    found = []
+    for build_month in (Session.dbt, Session.compiled_dbt):
+        with open_session(small.home, tmp_path) as session:
+            load_dimensions(session)
+            session.add_lake("trips", builds)
+            checks = sorted(build_month(session, "month"), key=lambda it: it.name)
+            rows = {
+                name: session.db.execute(f"select sum(hash(it)) from {name} as it").fetchall()
+                for name in (model["name"] for model in session.project.models("month"))
+            }
+        found.append((checks, rows))
+    assert found[0] == found[1]
+    assert len(checks) == 5
+    assert rows["rollup_hour"] != [(None,)]
 
 
 def test_holidays_are_the_federal_ones(small):

@@ -10,7 +10,6 @@ from homes import JANUARY, SCALES
 
 from cityflow_assets.home.receipts import read_receipt
 from cityflow_assets.metrics import reconcile, recount
-from cityflow_assets.metrics.catalogue import TRIPS
 from cityflow_assets.reading import open_warehouse
 
 
@@ -19,15 +18,15 @@ def files_of(home, service, month=JANUARY):
     return {name: it.file(home) for name, it in build.files.items()}
 
 
-def of_trips(catalogue):
-    return {k for k, it in catalogue.rollups.items() if it.source == TRIPS and not it.services}
+def of_taxis(catalogue):
+    return {name for name, it in catalogue.rollups.items() if not it.services}
 
 
 @pytest.mark.parametrize("service", SCALES)
 def test_every_rollup_of_every_service_is_confirmed(small, monkeypatch, service):
     monkeypatch.setattr(recount, "_ROWS_AT_ONCE", 100)
     with open_warehouse(small.home) as (db, catalogue):
-        assert recount.confirm_rollups(db, catalogue, files_of(small.home, service)) == of_trips(
+        assert recount.confirm_rollups(db, catalogue, files_of(small.home, service)) == of_taxis(
             catalogue
         )
 
@@ -35,7 +34,7 @@ def test_every_rollup_of_every_service_is_confirmed(small, monkeypatch, service)
 def test_a_real_month_is_confirmed(green_home):
     with open_warehouse(green_home) as (db, catalogue):
         files = files_of(green_home, "green", "2025-03")
-        assert recount.confirm_rollups(db, catalogue, files) == of_trips(catalogue)
+        assert recount.confirm_rollups(db, catalogue, files) == of_taxis(catalogue)
 
 
 def damaged(rows, table, rng):
@@ -54,6 +53,17 @@ def damaged(rows, table, rng):
     for name in table.by[2:]:
         if others := [it for it in rows[name] if it is not None and it != rows[name][at]]:
             yield with_cell(name, rng.choice(others))
+    # Totals stay right when two rows trade trips, or when a row of nothing is added.
+    if len(rows) > 1:
+        yield rows.with_columns(pl.col("trips") + pl.Series([1, -1, *[0] * (len(rows) - 2)]))
+    nothing = rows[at].with_columns(pl.col(table.components) - pl.col(table.components))
+    yield rows.vstack(nothing.with_columns(pl.col("month").dt.offset_by("1mo")).cast(rows.schema))
+    for name in rng.sample(table.components, min(8, len(table.components))):
+        if len(zeros := (rows[name] == 0).arg_true()):
+            is_first = pl.int_range(pl.len()) == zeros[0]
+            yield rows.with_columns(pl.when(~is_first).then(name).alias(name))
+        if rows[name].has_nulls():
+            yield rows.with_columns(pl.col(name).fill_null(0))
     yield rows.with_columns(pl.col("month").dt.offset_by("1mo"))
     yield rows.with_columns(service=pl.lit("green"))
 
@@ -62,7 +72,7 @@ def damaged(rows, table, rng):
 def test_no_damage_is_confirmed(small, tmp_path, service):
     files, rng = files_of(small.home, service), random.Random(7)
     with open_warehouse(small.home) as (db, catalogue):
-        for name in sorted(of_trips(catalogue)):
+        for name in sorted(of_taxis(catalogue)):
             for rows in damaged(
                 pl.read_parquet(files[name].read_bytes()), catalogue.rollups[name], rng
             ):
@@ -71,13 +81,12 @@ def test_no_damage_is_confirmed(small, tmp_path, service):
                 assert recount.confirm_rollups(db, catalogue, given) == set(), name
 
 
-def test_duckdb_decides_what_is_not_confirmed(small, tmp_path, monkeypatch):
-    monkeypatch.setattr(reconcile, "RECOUNT_FROM_BYTES", 0)
+def test_duckdb_decides_what_is_not_confirmed(small, tmp_path):
     files = files_of(small.home, "yellow")
     with open_warehouse(small.home) as (db, catalogue):
         odd = replace(catalogue.components["tipped_trips"], where="list_max([tip_usd]) > 0")
         catalogue = replace(catalogue, components=catalogue.components | {odd.name: odd})
-        assert "rollup_hour" not in recount.confirm_rollups(db, catalogue, files)
+        assert "rollup_zone_day" not in recount.confirm_rollups(db, catalogue, files)
         assert reconcile.reconcile_rollups(db, catalogue, {"yellow": files}) == []
         flows = pl.read_parquet(files["rollup_flow"].read_bytes()).with_columns(pl.col("trips") + 1)
         flows.write_parquet(tmp_path / "wrong.parquet")

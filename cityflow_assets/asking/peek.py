@@ -8,7 +8,7 @@ import polars as pl
 
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.ingest.normalise import Normaliser
-from cityflow_assets.ingest.reader import open_source
+from cityflow_assets.ingest.reader import open_source, reading
 from cityflow_assets.ingest.stage import locator
 from cityflow_assets.sources.names import named_month
 from cityflow_assets.sources.zones import find_zone_files
@@ -62,20 +62,14 @@ def _queries(rows: pl.LazyFrame, read: Normaliser) -> dict[str, pl.LazyFrame]:
 
 def peek(path: Path, zones: dict[str, Path]) -> dict[str, Any]:
     month = named_month(path)
-    with tempfile.TemporaryDirectory(prefix="cityflow-") as scratch:
-        try:
-            source = open_source([path], None, [month] if month else [], Path(scratch))
-            has_points = "pickup_longitude" in source.match.fields and SHAPES_FILE in zones
-            locate = locator(zones[SHAPES_FILE]) if has_points else None
-            read = Normaliser(source.match, source.rows.collect_schema(), month or "", locate)
-            queries = _queries(source.rows, read)
-            found = dict(
-                zip(queries, pl.collect_all(queries.values(), engine="streaming"), strict=True)
-            )
-        except pl.exceptions.PolarsError as error:
-            raise CityflowError(
-                f"{path.name} cannot be read: {str(error).splitlines()[0]}"
-            ) from None
+    with tempfile.TemporaryDirectory(prefix="cityflow-") as scratch, reading(path.name):
+        source = open_source([path], None, [month] if month else [], Path(scratch))
+        has_points = "pickup_longitude" in source.match.fields and SHAPES_FILE in zones
+        locate = locator(zones[SHAPES_FILE]) if has_points else None
+        read = Normaliser(source.match, source.rows.collect_schema(), month or "", locate)
+        queries = _queries(source.rows, read)
+        tables = pl.collect_all(queries.values(), engine="streaming")
+    found = dict(zip(queries, tables, strict=True))
     if "pickup_zones" in found and LOOKUP_FILE in zones:
         names = read_lookup(zones[LOOKUP_FILE]).select("zone_id", "zone", "borough")
         found["pickup_zones"] = names.join(

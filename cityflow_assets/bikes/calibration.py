@@ -13,7 +13,7 @@ from cityflow_assets.bikes import departures
 from cityflow_assets.bikes.files import BikeFiles
 from cityflow_assets.bikes.model import wall_clock
 from cityflow_assets.bikes.settings import BikeSettings
-from cityflow_assets.ingest.clock import NEW_YORK
+from cityflow_assets.months import NEW_YORK
 
 _MIN_RIDES_A_MONTH = 10
 """Below this a station is not one that the month's files cover, as with Jersey City's alone."""

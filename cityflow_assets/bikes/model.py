@@ -9,7 +9,7 @@ import numpy.typing as npt
 import polars as pl
 
 from cityflow_assets.bikes.settings import BikeSettings
-from cityflow_assets.ingest.clock import NEW_YORK
+from cityflow_assets.months import NEW_YORK
 
 Array = npt.NDArray[Any]
 

@@ -24,7 +24,7 @@ def _enter(home: Home, cluster: bool, slots: int | None = None) -> int:
     from cityflow_assets.machine import worker_count
     from cityflow_assets.workers import share_cores
 
-    slots = slots or worker_count(Settings.load(home))
+    slots = slots or worker_count(Settings.load(home).workers)
     if cluster:
         require_cluster()
     if "[" in str(home.root):  # It would start with its default settings, telemetry among them.

@@ -14,6 +14,7 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import now, read_receipts
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import digest
+from cityflow_assets.months import NEW_YORK
 from cityflow_assets.plan import by_month, pending
 from cityflow_assets.publish.contents import next_contents, release_is_due
 from cityflow_assets.publish.record import current_release
@@ -43,7 +44,7 @@ def refresh_schedule(home: Home, models: Sequence[dg.AssetKey]) -> dg.ScheduleDe
     @dg.schedule(
         job=MONTH_JOB,
         cron_schedule=checked_schedule(home),
-        execution_timezone="America/New_York",
+        execution_timezone=NEW_YORK.key,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def refresh(context: dg.ScheduleEvaluationContext) -> Tick:

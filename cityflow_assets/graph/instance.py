@@ -25,7 +25,7 @@ def instance_folder(home: Home, cluster: bool = False) -> Path:
     with home.lock("dagster"):
         if not (folder / "dagster.yaml").exists():
             shipped = files(__package__) / ("cluster.yaml" if cluster else "local.yaml")
-            runs = CLUSTER_RUNS if cluster else worker_count(Settings.load(home))
+            runs = CLUSTER_RUNS if cluster else worker_count(Settings.load(home).workers)
             write_atomically(
                 folder / "dagster.yaml", shipped.read_text().replace("$RUNS", str(runs))
             )

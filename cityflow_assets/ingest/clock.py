@@ -1,13 +1,11 @@
 """Elapsed time between two New York wall-clock readings."""
 
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from cityflow_assets.months import first_day
+from cityflow_assets.months import NEW_YORK, first_day
 
-NEW_YORK = ZoneInfo("America/New_York")
 HOUR = timedelta(hours=1)
 
 

@@ -3,8 +3,6 @@
 from pathlib import Path
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cityflow_assets.ingest.codes import TIPS_RECORDED
 from cityflow_assets.ingest.layouts import Match
@@ -12,22 +10,13 @@ from cityflow_assets.ingest.normalise import Locate, Normaliser
 from cityflow_assets.ingest.opened import FILE_ROW, UNREADABLE
 from cityflow_assets.ingest.rules import FLAGS, NEGATIVE_FEES_WITHHELD_BY, QUARANTINE
 from cityflow_assets.ingest.twins import TWIN_FACTS, among, find_candidates, find_twins
+from cityflow_assets.ingest.writer import ROW_GROUP, trips_writer
 from cityflow_assets.months import first_day
 
 AMOUNTS = ("total_cents", "fare_cents")
 """The amounts that must add up to the source's."""
 
 _KEYS = ("service", "source_month", "source_row")
-_ROW_GROUP = 122_880
-_NEVER_NULL = {
-    *(*_KEYS, "operator", "payment_type", "pickup_zone_id", "dropoff_zone_id"),
-    *("pickup_at", "pickup_date", "pickup_hour"),
-}
-_VARIED = {
-    *("source_row", "pickup_at", "dropoff_at", "distance_millimiles"),
-    *("duration_seconds", "wait_seconds", "on_scene_seconds"),
-    *("fare_cents", "total_cents", "driver_pay_cents", "sales_tax_cents", "black_car_fund_cents"),
-}
 
 # The rules may read these whether or not the layout has them.
 _ABSENT = {
@@ -61,7 +50,7 @@ class _Aside:
 
     def add(self, rows: pl.DataFrame) -> None:
         self.held = self.held.vstack(rows)
-        if len(self.held) > _ROW_GROUP:
+        if len(self.held) > ROW_GROUP:
             self.held.write_ipc(
                 path := self.stem.with_suffix(f".{len(self.spilled)}"), compression="lz4"
             )
@@ -97,21 +86,6 @@ def _with_verdicts(rows: pl.LazyFrame, twins: dict[str, pl.Expr]) -> pl.LazyFram
     )
 
 
-def _trips_writer(path: Path, empty: pl.DataFrame) -> pq.ParquetWriter:
-    """Polars would give a dictionary even to times, which doubles their size and their cost."""
-    alike = [name for name in empty.columns if name not in _VARIED]
-    fields = (it.with_nullable(it.name not in _NEVER_NULL) for it in empty.to_arrow().schema)
-    return pq.ParquetWriter(
-        path,
-        pa.schema(fields),
-        use_dictionary=alike,
-        compression=dict.fromkeys(alike, "zstd"),
-        column_encoding=dict.fromkeys(_VARIED, "DELTA_BINARY_PACKED"),
-        write_batch_size=_ROW_GROUP,
-        max_rows_per_page=_ROW_GROUP,
-    )
-
-
 def write_lake_files(
     source: pl.LazyFrame, match: Match, month: str, folder: Path, locate: Locate | None = None
 ) -> dict[str, Path]:
@@ -135,19 +109,15 @@ def write_lake_files(
         is_aside=rejected | flagged | waits,
         whole_row=pl.struct(aside.held.columns),
     )
-    empty = pl.DataFrame(schema=first.collect_schema()).select(pl.nth(range(len(trip))))
-    with _trips_writer(paths["trips"], empty) as writer:
-
-        def write(trips: pl.DataFrame) -> None:
-            writer.write_table(pa.table(trips.to_arrow().columns, schema=writer.schema))
-
-        for batch in first.collect_batches(chunk_size=_ROW_GROUP):
+    columns = pl.Schema([*first.collect_schema().items()][: len(trip)])
+    with trips_writer(paths["trips"], columns) as write:
+        for batch in first.collect_batches(chunk_size=ROW_GROUP):
             aside.add(batch["whole_row"].struct.unnest().filter(batch["is_aside"]))
-            write(batch[empty.columns].filter(batch["is_kept"]))
+            write(batch[columns.names()].filter(batch["is_kept"]))
         rest = _with_verdicts(aside.rows, find_twins(aside.rows, candidates))
         if candidates:
             late = rest.filter(waits, ~rejected).select(trip)
-            for batch in late.collect_batches(chunk_size=_ROW_GROUP):
+            for batch in late.collect_batches(chunk_size=ROW_GROUP):
                 write(batch)
 
     as_json = pl.col("original").struct.json_encode()
@@ -160,5 +130,5 @@ def write_lake_files(
             *_KEYS, flags.alias("flags"), *withheld, as_json
         ),
     }.items():
-        rows.sink_parquet(paths[name], compression_level=1, row_group_size=_ROW_GROUP)
+        rows.sink_parquet(paths[name], compression_level=1, row_group_size=ROW_GROUP)
     return paths

@@ -1,6 +1,7 @@
 """Opens a source file for both engines."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,15 @@ from cityflow_assets.sqltext import read_parquet
 from cityflow_assets.synthetic.truth import MARKER
 from cityflow_assets.text.header import read_header
 from cityflow_assets.text.times import TIME, choose_reading
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Polars reads lazily, so a file can prove unreadable long after it was opened."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise CityflowError(f"{name} cannot be read: {str(error).splitlines()[0]}") from error
 
 
 def parquet_metadata(path: Path, name: str | None = None) -> dict[str, str]:

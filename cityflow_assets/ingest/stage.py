@@ -4,7 +4,6 @@ from functools import cache
 from pathlib import Path
 
 import duckdb
-import polars as pl
 
 from cityflow_assets.checks import Check, require
 from cityflow_assets.errors import CityflowError
@@ -21,7 +20,7 @@ from cityflow_assets.home.stamps import sha256, store
 from cityflow_assets.ingest import identity
 from cityflow_assets.ingest.judge import write_lake_files
 from cityflow_assets.ingest.normalise import Locate
-from cityflow_assets.ingest.reader import open_source
+from cityflow_assets.ingest.reader import open_source, reading
 from cityflow_assets.ingest.rules import rules_version
 from cityflow_assets.plan import attempt
 from cityflow_assets.sources.zones import claim_kind
@@ -55,7 +54,7 @@ def ingest(
         paths = [file.file(home) for file in fetched.files]
         name = ", ".join(path.name for path in paths)
         with recording_failure(home, receipt, "ingest", attempt(service, fetched)):
-            try:
+            with reading(name):
                 source = open_source(paths, service, [month], staging)
                 shapes = home.zones / SHAPES_FILE
                 shapes_sha256 = (
@@ -63,10 +62,6 @@ def ingest(
                 )
                 locate = locator(shapes, shapes_sha256) if shapes_sha256 else None
                 files = write_lake_files(source.rows, source.match, month, staging, locate)
-            except pl.exceptions.PolarsError as error:
-                raise CityflowError(
-                    f"{name} cannot be read: {str(error).splitlines()[0]}"
-                ) from error
             audit = identity.recount(db, source.sql, source.match, files)
             checks = require(
                 [

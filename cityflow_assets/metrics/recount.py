@@ -70,7 +70,7 @@ class _Batch:
             if kind == "by":
                 self._keys[name,] = column.to_numpy()
             elif kind == "add":
-                self.summands[name] = column.to_numpy().astype(np.uint64)
+                self.summands[name] = column.to_numpy().astype(np.int64).view(np.uint64)
             else:
                 true = int(column.sum())
                 is_usual = usual.setdefault(name, 2 * true > self.size)

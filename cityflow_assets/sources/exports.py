@@ -69,15 +69,14 @@ def _identify(path: Path, before: Export | None) -> Export:
 
 
 def _split(home: Home, path: Path, export: Export, months: list[str], staging: Path) -> None:
-    import polars as pl
-
+    from cityflow_assets.ingest.reader import reading
     from cityflow_assets.ingest.split import split_by_month
 
     try:
-        parts, export.rows = split_by_month(path, months, staging)
-    except (CityflowError, pl.exceptions.PolarsError) as error:
-        cause = str(error).splitlines()[0]
-        export.error = cause if path.name in cause else f"{path.name} cannot be read: {cause}"
+        with reading(path.name):
+            parts, export.rows = split_by_month(path, months, staging)
+    except CityflowError as error:
+        export.error = str(error) if path.name in str(error) else f"{path.name}: {error}"
         return
     folder = home.raw / f"split-{digest(str(path))}"
     folder.mkdir(parents=True, exist_ok=True)

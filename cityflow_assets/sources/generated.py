@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import Scope, Settings
 from cityflow_assets.home.stamps import Stamp, digest, sha256
+from cityflow_assets.machine import worker_count
 from cityflow_assets.sources.offers import Offer
 from cityflow_assets.sources.zones import given_zone_files
 from cityflow_assets.synthetic.truth import (
@@ -88,10 +90,14 @@ def write_folder(
             shutil.copyfile(path, folder / name)
     elif not held:
         write_schematic(folder)
+
+    def write(key: Key) -> int:
+        path = generate_month(*key, folder, folder, settings.scale, settings.seed)
+        return read_truth(path).rows
+
     rows = 0
-    for done, (service, month) in enumerate(keys):
-        progress(done, len(keys), f"{service} {month}")
-        rows += read_truth(
-            generate_month(service, month, folder, folder, settings.scale, settings.seed)
-        ).rows
+    with ThreadPoolExecutor(worker_count(settings.workers)) as pool:
+        for done, count in enumerate(pool.map(write, keys)):
+            progress(done + 1, len(keys), " ".join(keys[done]))
+            rows += count
     return len(keys), rows

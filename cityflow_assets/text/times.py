@@ -8,8 +8,8 @@ from functools import cache
 import polars as pl
 
 from cityflow_assets.errors import CityflowError
+from cityflow_assets.months import NEW_YORK
 
-NEW_YORK = "America/New_York"
 TIME = pl.Datetime("us")
 
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y %B %d", "%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y")
@@ -33,7 +33,7 @@ def _formats(day_first: bool) -> list[str]:
 def _strptime(text: pl.Series, spelling: str) -> pl.Series:
     times = text.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
     if spelling.endswith("z"):
-        times = times.dt.convert_time_zone(NEW_YORK).dt.replace_time_zone(None)
+        times = times.dt.convert_time_zone(NEW_YORK.key).dt.replace_time_zone(None)
     # %Y also takes the 20 of 1/1/20.
     return times.set(times < datetime(1000, 1, 1), None)
 
@@ -56,7 +56,7 @@ class Reading:
         """NULL wherever a value is no time."""
         if isinstance(values.dtype, pl.Datetime):
             if values.dtype.time_zone != "UTC" or self.is_really_utc:
-                values = values.dt.convert_time_zone(NEW_YORK)
+                values = values.dt.convert_time_zone(NEW_YORK.key)
             return values.dt.replace_time_zone(None).cast(TIME)
         spellings = _formats(self.day_first)
         first = values.drop_nulls().head(1)

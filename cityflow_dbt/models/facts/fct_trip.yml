@@ -34,7 +34,8 @@ models:
           arguments:
             conditions:
               - >-
-                source_row is not null and pickup_at is not null and pickup_zone_id is not null
+                source_row is not null and pickup_at is not null and pickup_date is not null
+                and pickup_hour is not null and pickup_zone_id is not null
                 and dropoff_zone_id is not null and operator is not null and payment_type is not null
               - payment_type in ('card', 'cash', 'no_charge', 'dispute', 'unknown', 'flex', 'not_recorded', 'app')
               - duration_seconds > 0
