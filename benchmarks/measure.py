@@ -40,7 +40,7 @@ def measure(*command: object) -> Measured:
                 ]
                 peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
             with suppress(psutil.TimeoutExpired):
-                status = process.wait(0.1)
+                status = process.wait(0.25)
                 break
         seconds = time.perf_counter() - started
         if status:

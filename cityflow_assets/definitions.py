@@ -3,7 +3,6 @@
 import warnings
 
 import dagster as dg
-from dagster_duckdb import DuckDBResource
 
 from cityflow_assets.graph.automation import refresh_schedule, release_sensor
 from cityflow_assets.graph.bike_assets import bike_assets, poll_schedule
@@ -32,7 +31,6 @@ def build_definitions(home: Home, for_ui: bool = False) -> dg.Definitions:
         jobs=[ZONES_JOB, MONTH_JOB, RELEASE_JOB, POLL_JOB],
         schedules=[refresh_schedule(home, model_keys(home)), poll_schedule(home)],
         sensors=[release_sensor(home, model_keys(home))],
-        resources={"duckdb": DuckDBResource(database=":memory:")},
         # Starting a process costs more than most steps do, and the engines use every core anyway.
         executor=dg.in_process_executor,
     )

@@ -1,6 +1,10 @@
 """DuckDB connections that stay on this machine and within their share of it."""
 
 import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -13,7 +17,6 @@ def configure(db: duckdb.DuckDBPyConnection, scratch: Path) -> duckdb.DuckDBPyCo
     db.execute(
         f"""set global temp_directory = {literal(scratch / "spill")};
         set global autoinstall_known_extensions = false;
-        set global parquet_metadata_cache = true;
         set enable_progress_bar = false"""
     )
     if threads := os.environ.get(THREADS):
@@ -24,3 +27,25 @@ def configure(db: duckdb.DuckDBPyConnection, scratch: Path) -> duckdb.DuckDBPyCo
 def connect(scratch: Path, database: str = ":memory:") -> duckdb.DuckDBPyConnection:
     """A connection for a build. What does not fit in memory spills into `scratch`."""
     return configure(duckdb.connect(database), scratch)
+
+
+_engine = cache(duckdb.connect)
+
+
+@contextmanager
+def borrow(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """As `connect`, to an empty database in an engine that lasts from month to month.
+
+    Closing an engine hands the whole process's free memory back, to be cleared again at once.
+    """
+    name = f"work_{uuid.uuid4().hex}"
+    with configure(_engine().cursor(), scratch) as db:
+        db.execute(f"attach ':memory:' as {name}; use {name}")
+        try:
+            yield db
+        except BaseException:
+            _engine.cache_clear()
+            raise
+        db.execute(f"use memory; detach {name}")
+    if (scratch / "spill").exists():  # An engine that has spilled cannot change its folder.
+        _engine.cache_clear()

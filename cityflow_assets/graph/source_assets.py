@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import dagster as dg
 
 from cityflow_assets.checks import Outcome
-from cityflow_assets.engine import configure
 from cityflow_assets.graph.stages import MONTHS, column_schema, stage_assets
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import INGESTED_FILES, Build
@@ -118,10 +117,7 @@ def _figures(build: Build) -> dict[str, dict[str, object]]:
 
 def _lake_assets(home: Home, project: Project, service: Service) -> dg.AssetsDefinition:
     def work(context: dg.AssetExecutionContext) -> Outcome | None:
-        month, force = context.partition_key, FORCE_TAG in context.run.tags
-        with context.resources.duckdb.get_connection() as db:
-            configure(db, home.root / "staging" / month)
-            ingested = ingest(home, db, service.name, month, force)
+        ingested = ingest(home, service.name, context.partition_key, FORCE_TAG in context.run.tags)
         return Outcome(_figures(ingested[0]), ingested[1]) if ingested else None
 
     specs = [
@@ -143,7 +139,7 @@ def _lake_assets(home: Home, project: Project, service: Service) -> dg.AssetsDef
         )
         for name, text in _CHECKS.items()
     ]
-    return stage_assets(f"ingest_{service.name}", specs, checks, work, _NO_FILE, ["duckdb"])
+    return stage_assets(f"ingest_{service.name}", specs, checks, work, _NO_FILE)
 
 
 def source_assets(home: Home, project: Project) -> Iterator[dg.AssetsDefinition]:

@@ -44,7 +44,6 @@ def stage_assets(
     check_specs: Sequence[dg.AssetCheckSpec],
     work: Work,
     nothing: str = "",
-    resources: Sequence[str] = (),
 ) -> dg.AssetsDefinition:
     """One op for a whole stage.
 
@@ -63,7 +62,6 @@ def stage_assets(
         check_specs=check_specs,
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.multi_run(1) if monthly else None,
-        required_resource_keys=set(resources),
     )
     def assets(context: dg.AssetExecutionContext) -> Iterator[Event]:
         claim_run(context.instance, context.run.run_id)

@@ -3,9 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-import duckdb
-
 from cityflow_assets.checks import Check, require
+from cityflow_assets.engine import borrow
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
@@ -43,7 +42,7 @@ def _restates(previous: Build | None, fetched: Fetched) -> Restatement | None:
 
 
 def ingest(
-    home: Home, db: duckdb.DuckDBPyConnection, service: str, month: str, force: bool = False
+    home: Home, service: str, month: str, force: bool = False
 ) -> tuple[Build, list[Check]] | None:
     """Turn the fetched files into lake files, or raise. None if nothing has been fetched."""
     with home.staging(month) as staging:
@@ -62,7 +61,8 @@ def ingest(
                 )
                 locate = locator(shapes, shapes_sha256) if shapes_sha256 else None
                 files = write_lake_files(source.rows, source.match, month, staging, locate)
-            audit = identity.recount(db, source.sql, source.match, files)
+            with borrow(staging) as db:
+                audit = identity.recount(db, source.sql, source.match, files)
             checks = require(
                 [
                     identity.check_identity(audit),

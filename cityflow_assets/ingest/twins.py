@@ -4,6 +4,9 @@ Both kinds of twin share their times and places. One narrow pass finds the few r
 those with any other row, and only they are compared in full.
 """
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 import polars as pl
 
@@ -22,7 +25,11 @@ def find_candidates(source: pl.LazyFrame, match: Match) -> list[pl.Series]:
     if not match.fields.keys() & {"fare", "ride_id", "bike_id"}:
         return []
     keys = [name for field, name in match.fields.items() if field.startswith(_TIMES_AND_PLACES)]
-    narrow = source.select(pl.struct(pl.selectors.by_name(keys)).hash().alias("key"))
+    narrow = source.select(
+        reduce(
+            add, (pl.selectors.by_name(name).as_expr().hash(seed) for seed, name in enumerate(keys))
+        )
+    )
     hashes = narrow.collect(engine="streaming").to_series()
     ordered = hashes.sort(multithreaded=False).to_numpy()
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])

@@ -45,12 +45,13 @@ def trips_writer(path: Path, columns: pl.Schema) -> Iterator[Callable[[pl.DataFr
     fields = columns.to_frame().to_arrow().schema
     schema = pa.schema(it.with_nullable(it.name not in _NEVER_NULL) for it in fields)
     alike = [name for name in columns if name not in _VARIED]
+    flags = {name: "PLAIN" for name, kind in columns.items() if kind == pl.Boolean}
     with pq.ParquetWriter(
         path,
         schema,
-        use_dictionary=alike,
+        use_dictionary=[name for name in alike if name not in flags],
         compression=dict.fromkeys(alike, "zstd"),
-        column_encoding=dict.fromkeys(_VARIED, "DELTA_BINARY_PACKED"),
+        column_encoding=dict.fromkeys(_VARIED, "DELTA_BINARY_PACKED") | flags,
         write_batch_size=ROW_GROUP,
         max_rows_per_page=ROW_GROUP,
     ) as writer:

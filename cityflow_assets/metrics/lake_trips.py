@@ -21,7 +21,8 @@ def in_lake_units(sql: str) -> str:
 def scan_trips(db: duckdb.DuckDBPyConnection, path: Path) -> pl.LazyFrame:
     """`db` gives the zones and the lake's columns. Dollars and miles are floats here."""
     zones = db.sql("from dim_zone order by zone_id").pl()
-    columns = "select column_name from duckdb_columns() where schema_name = 'lake' and table_name = 'trips'"
+    columns = """select column_name from duckdb_columns()
+        where database_name = current_database() and schema_name = 'lake' and table_name = 'trips'"""
     lake = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     absent = {name for (name,) in db.execute(columns).fetchall()} - set(lake.collect_schema())
     lake = lake.with_columns(

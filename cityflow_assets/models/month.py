@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cityflow_assets.checks import Check, ChecksFailed, Outcome, require
+from cityflow_assets.engine import borrow
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
@@ -18,7 +19,8 @@ from cityflow_assets.home.stamps import store
 from cityflow_assets.metrics.catalogue import load_catalogue
 from cityflow_assets.metrics.reconcile import reconcile_rollups
 from cityflow_assets.models.dimensions import ensure_dimensions, load_dimensions
-from cityflow_assets.models.session import open_session
+from cityflow_assets.models.project import load_project
+from cityflow_assets.models.session import Session
 from cityflow_assets.models.versions import model_version
 from cityflow_assets.plan import can_model, needs_model
 from cityflow_assets.sources.disk import discard_raw
@@ -40,7 +42,8 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
         }
         for table in catalogue.rollups.values()
     }
-    with open_session(home, staging) as session:
+    with borrow(staging) as db:
+        session = Session(home, db, load_project(home), staging)
         load_dimensions(session)
         session.add_lake("trips", builds)
         checks = session.compiled_dbt("month", skip=whole.rollups.keys() - paths.keys())
@@ -51,18 +54,17 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
         }
         for table in catalogue.rollups.values():
             for service, path in paths[table.name].items():
-                rows = (
-                    f"from {table.name} where service = '{service}' order by {', '.join(table.by)}"
-                )
-                session.db.execute(f"copy ({rows}) to {literal(path)} ({_PARQUET})")
-            session.db.execute(f"drop table {table.name}")
+                order = ", ".join(table.by[2:] or table.by)
+                rows = f"from {table.name} where service = '{service}' order by {order}"
+                db.execute(f"copy ({rows}) to {literal(path)} ({_PARQUET})")
+            db.execute(f"drop table {table.name}")
         written = {
             it.service: {"trips": it.files["trips"].file(home)}
             | {name: own[it.service] for name, own in paths.items() if it.service in own}
             for it in builds
         }
-        differences = reconcile_rollups(session.db, catalogue, written)
-        [(counted,)] = session.db.execute(
+        differences = reconcile_rollups(db, catalogue, written)
+        [(counted,)] = db.execute(
             f"select coalesce(sum(trips), 0) from {read_parquet(paths['rollup_day'].values())}"
         ).fetchall()
     trips = sum(build.audit.clean.rows for build in builds)

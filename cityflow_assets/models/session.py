@@ -33,9 +33,10 @@ def _tested(name: str, failures: int) -> Check:
 class Session:
     home: Home
     db: duckdb.DuckDBPyConnection
-    database: str
     project: Project
     scratch: Path
+    database: str = ""
+    """The name by which dbt opens it."""
 
     def add_rows(self, source: str, rows: Iterable[Mapping[str, Any]]) -> None:
         """Make a dbt source from Python values."""
@@ -124,4 +125,4 @@ def open_session(home: Home, scratch: Path) -> Iterator[Session]:
     # dbt opens the same database by this name, and takes what follows the slash as its catalog.
     database = f":memory:{uuid.uuid4().hex}/memory"
     with connect(scratch, database) as db:
-        yield Session(home, db, database, load_project(home), scratch)
+        yield Session(home, db, load_project(home), scratch, database)

@@ -92,7 +92,7 @@ def _small_tables(
     return tables
 
 
-def _write_map(home: Home, data: Path) -> str | None:
+def write_map(home: Home, data: Path) -> str | None:
     """Simplifying the shapes is slow, so the last release's map serves while they are the same."""
     source = home.zones / SHAPES_FILE
     if not source.exists():
@@ -112,6 +112,7 @@ def write_site(
     session: Session,
     catalogue: Catalogue,
     files: dict[str, list[DataFile]],
+    zone_map: str | None,
     lineage: Lineage,
     checks: list[Check],
     site: Path,
@@ -130,7 +131,7 @@ def write_site(
         "synthetic": synthetic,
         "synthetic_note": SYNTHETIC_NOTE if synthetic else None,
         "released": now().date().isoformat(),
-        "map": _write_map(session.home, data),
+        "map": zone_map,
         "is_schematic": is_schematic(session.home.zones),
         "tables": tables | _small_tables(session, catalogue, lineage, checks, data),
         **describe_release(session.db, catalogue),

@@ -96,7 +96,6 @@ def write_tables(
     session: Session, catalogue: Catalogue, builds: list[Build], data: Path
 ) -> tuple[dict[str, list[DataFile]], dict[str, list[int]]]:
     """Write each published table. Returns its files, and the years kept from the last release."""
-    data.mkdir(parents=True)
     last = session.home.current / "site" / "data"
     earlier = _earlier_files(last)
     writer = sha256(Path(__file__))

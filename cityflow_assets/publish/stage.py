@@ -1,6 +1,7 @@
 """The release stage: build the warehouse and the site in staging, reconcile them, then swap."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cityflow_assets.checks import Check, Outcome, require
@@ -43,14 +44,21 @@ def _draft(home: Home, contents: Contents, lineage: Lineage, draft: Path, scratc
     with open_session(home, scratch) as session:
         checks = build_warehouse(session, catalogue, contents)
         catalogue = catalogue.for_services([build.service for build in contents.builds])
-        build_statistics(session.db, catalogue)
-        files, kept_years = write_tables(session, catalogue, contents.builds, data)
-        written = {name: read_parquet(data / it.name for it in files[name]) for name in files}
-        differences = reconcile_published(session.db, catalogue, written, kept_years)
+        data.mkdir(parents=True)
+        # These two are mostly Python, and the tables are all DuckDB.
+        with ThreadPoolExecutor(1) as beside:
+            statistics = beside.submit(build_statistics, session.db.cursor(), catalogue)
+            zone_map = beside.submit(site.write_map, home, data)
+            files, kept_years = write_tables(session, catalogue, contents.builds, data)
+            written = {name: read_parquet(data / it.name for it in files[name]) for name in files}
+            differences = reconcile_published(session.db, catalogue, written, kept_years)
+        statistics.result()
         message = " ".join(differences[:3]) or "Every published file and metric equals the rollups."
         checks.append(Check(RECONCILE, not differences, message))
         warnings = check_warnings(session.db)
-        site.write_site(session, catalogue, files, lineage, checks + warnings, draft / "site")
+        site.write_site(
+            session, catalogue, files, zone_map.result(), lineage, checks + warnings, draft / "site"
+        )
         write_report(session.db, catalogue, warnings, draft / "site" / REPORT)
         checks = require([*checks, site.check_size(draft / "site")]) + warnings
         names = [it["name"] for it in session.project.models("release")] + [
