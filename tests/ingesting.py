@@ -94,5 +94,5 @@ def take(home, *arguments, **given):
     builds = {}
     for key in ask(home, *arguments, **given)[0]:
         if fetch(home, *key):
-            builds[key] = ingest(home, duckdb.default_connection(), *key)[0]
+            builds[key] = ingest(home, *key)[0]
     return builds
