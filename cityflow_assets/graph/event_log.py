@@ -35,9 +35,16 @@ class EventLog(ConsolidatedSqliteEventLogStorage):
         with self._engine.begin() as connection:
             yield connection
 
+    # Dagster inspects the schema for each event, to allow for one that has not been migrated.
+    @cached_property
+    def _schema(self) -> sa.Inspector:
+        return sa.inspect(self._engine)
+
     def has_table(self, table_name: str) -> bool:
-        with self._connect() as connection:
-            return self._engine.dialect.has_table(connection, table_name)
+        return self._schema.has_table(table_name)
+
+    def _has_asset_key_col_on_connection(self, conn: sa.Connection, column_name: str) -> bool:
+        return any(it["name"] == column_name for it in self._schema.get_columns("asset_keys"))
 
     # The file itself now changes only at a checkpoint, so the UI cannot watch it for new events.
     @cached_property

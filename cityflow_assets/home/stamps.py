@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -58,11 +60,22 @@ class Stamp(BaseModel):
         return True
 
 
-def store(home: Home, staged: Path, folder: Path, prefix: str = "") -> Stamp:
-    """Move a checked file out of staging, to a name that includes its hash."""
-    hashed = sha256(staged)
-    with staged.open("rb") as file:
-        os.fsync(file.fileno())
+def store(
+    home: Home, staged: Mapping[str, Path], folder: Path, prefix: str = ""
+) -> dict[str, Stamp]:
+    """Move checked files out of staging, to names that include their hashes."""
+
+    def sync(path: Path) -> None:
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+
+    with ThreadPoolExecutor(8) as disk:
+        syncing = disk.map(sync, staged.values())
+        hashes = [sha256(path) for path in staged.values()]
+        list(syncing)
     folder.mkdir(parents=True, exist_ok=True)
-    target = staged.replace(folder / f"{prefix}{staged.stem}-{hashed[:12]}{staged.suffix}")
-    return Stamp.of(home, target, hashed)
+    stamps = {}
+    for (key, path), hashed in zip(staged.items(), hashes, strict=True):
+        target = path.replace(folder / f"{prefix}{path.stem}-{hashed[:12]}{path.suffix}")
+        stamps[key] = Stamp.of(home, target, hashed)
+    return stamps

@@ -73,7 +73,6 @@ def ingest(
             if not all(file.holds(home) for file in fetched.files):
                 raise CityflowError(f"{name} changed while it was being read.")
             claim_kind(home, source.synthetic, name)
-            lake = home.lake(month)
             receipt.ingested = Build(
                 service=service,
                 month=month,
@@ -84,9 +83,7 @@ def ingest(
                 rules_version=rules_version(service),
                 shapes_sha256=shapes_sha256,
                 audit=audit,
-                files={
-                    kind: store(home, path, lake, f"{service}-") for kind, path in files.items()
-                },
+                files=store(home, files, home.lake(month), f"{service}-"),
                 restates=_restates(receipt.committed, fetched),
             )
             receipt.failure = None

@@ -29,18 +29,23 @@ def scan_trips(db: duckdb.DuckDBPyConnection, path: Path) -> pl.LazyFrame:
         pl.lit(None, pl.Boolean if name.startswith("is_") else pl.Int32).alias(name)
         for name in sorted(absent)
     )
-    pickup, dropoff = (pl.col(f"{end}_zone_id") - 1 for end in ("pickup", "dropoff"))
-    borough = zones["borough"].cast(pl.Enum(zones["borough"].unique()))
-    side = 2 * zones["is_congestion_zone"].cast(pl.UInt8) + zones["is_congestion_control"]
+    zones = zones.select(
+        pl.col("borough").cast(pl.Enum(zones["borough"].unique())),
+        "is_airport",
+        side=2 * pl.col("is_congestion_zone").cast(pl.UInt8) + pl.col("is_congestion_control"),
+    )
+    pairs = zones.join(zones, how="cross", suffix="_2", maintain_order="left_right")
     flows = pl.Series(_FLOWS, dtype=pl.Enum(sorted(set(_FLOWS))))
-    rate = pl.col("rate_code")
+    pickup, dropoff = (
+        pl.col(f"{end}_zone_id").cast(pl.UInt32) - 1 for end in ("pickup", "dropoff")
+    )
+    pair, rate = pickup * len(zones) + dropoff, pl.col("rate_code")
     return lake.with_columns(
         (pl.selectors.ends_with("_cents") * 0.01).name.replace("_cents$", "_usd"),
         distance_miles=pl.col("distance_millimiles") * 0.001,
         rate_code_id=pl.when(~rate.is_between(1, 6)).then(99).otherwise(rate),
-        pickup_borough=look_up(borough, pickup),
-        dropoff_borough=look_up(borough, dropoff),
-        is_airport_trip=look_up(zones["is_airport"], pickup)
-        | look_up(zones["is_airport"], dropoff),
-        congestion_flow=look_up(flows, 3 * look_up(side, pickup) + look_up(side, dropoff)),
+        pickup_borough=look_up(zones["borough"], pickup),
+        dropoff_borough=look_up(zones["borough"], dropoff),
+        is_airport_trip=look_up(pairs["is_airport"] | pairs["is_airport_2"], pair),
+        congestion_flow=look_up(flows.gather(3 * pairs["side"] + pairs["side_2"]), pair),
     )

@@ -32,11 +32,13 @@ def build_dimensions(home: Home) -> Outcome:
             ),
         )
         checks = session.dbt("dimensions")
-        files = {}
-        for model in session.project.models("dimensions"):
-            path = staging / f"{model['name']}.parquet"
-            session.db.execute(f"copy (from {path.stem} order by 1) to {literal(path)}")
-            files[path.stem] = store(home, path, home.lake("dimensions"))
+        paths = {
+            model["name"]: staging / f"{model['name']}.parquet"
+            for model in session.project.models("dimensions")
+        }
+        for name, path in paths.items():
+            session.db.execute(f"copy (from {name} order by 1) to {literal(path)}")
+        files = store(home, paths, home.lake("dimensions"))
         Dimensions(version=version, files=files).write(home)
         return Outcome({name: {"rows": session.count(name)} for name in files}, checks)
 

@@ -34,53 +34,43 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
     builds = [build for receipt in receipts if (build := receipt.newest)]
     whole = load_catalogue(home)
     catalogue = whole.for_services([build.service for build in builds])
-    paths = {
-        table.name: {
-            build.service: staging / f"{build.service}-{table.name}.parquet"
-            for build in builds
-            if table.holds(build.service)
+    staged = {
+        build.service: {
+            name: staging / f"{build.service}-{name}.parquet"
+            for name in whole.for_services([build.service]).rollups
         }
-        for table in catalogue.rollups.values()
+        for build in builds
     }
     with borrow(staging) as db:
         session = Session(home, db, load_project(home), staging)
         load_dimensions(session)
         session.add_lake("trips", builds)
-        checks = session.compiled_dbt("month", skip=whole.rollups.keys() - paths.keys())
-        figures = {
-            model["name"]: {"rows": session.count(model["name"])}
-            for model in session.project.models("month")
-            if model["name"] in paths
-        }
-        for table in catalogue.rollups.values():
-            for service, path in paths[table.name].items():
-                order = ", ".join(table.by[2:] or table.by)
-                rows = f"from {table.name} where service = '{service}' order by {order}"
+        checks = session.compiled_dbt("month", skip=whole.rollups.keys() - catalogue.rollups.keys())
+        figures = {name: {"rows": session.count(name)} for name in catalogue.rollups}
+        for service, paths in staged.items():
+            for name, path in paths.items():
+                order = ", ".join(catalogue.rollups[name].by[2:]) or "month"
+                rows = f"from {name} where service = '{service}' order by {order}"
                 db.execute(f"copy ({rows}) to {literal(path)} ({_PARQUET})")
-            db.execute(f"drop table {table.name}")
         written = {
-            it.service: {"trips": it.files["trips"].file(home)}
-            | {name: own[it.service] for name, own in paths.items() if it.service in own}
+            it.service: {"trips": it.files["trips"].file(home), **staged[it.service]}
             for it in builds
         }
         differences = reconcile_rollups(db, catalogue, written)
-        [(counted,)] = db.execute(
-            f"select coalesce(sum(trips), 0) from {read_parquet(paths['rollup_day'].values())}"
-        ).fetchall()
+        days = read_parquet(paths["rollup_day"] for paths in staged.values())
+        [(counted,)] = db.execute(f"select coalesce(sum(trips), 0) from {days}").fetchall()
     trips = sum(build.audit.clean.rows for build in builds)
     if counted != trips:
         differences.append(f"fct_trip has {counted:,} trips, and ingest wrote {trips:,}.")
     message = " ".join(differences[:3]) or "Every rollup equals fct_trip at its own grain."
-    checks = require([*checks, Check(RECONCILE, not differences, message, {"rollups": len(paths)})])
+    checks = require(
+        [*checks, Check(RECONCILE, not differences, message, {"rollups": len(figures)})]
+    )
 
     keep_raw = Settings.load(home).keep_raw
     for receipt, build in zip(receipts, builds, strict=True):
         files = {kind: build.files[kind] for kind in INGESTED_FILES}
-        files |= {
-            name: store(home, it[build.service], home.lake(build.month))
-            for name, it in paths.items()
-            if build.service in it
-        }
+        files |= store(home, staged[build.service], home.lake(build.month))
         # Modelling the last good version again says nothing about a newer file that failed.
         is_newest = not receipt.fetched or receipt.fetched.sha256 == build.fetched.sha256
         if is_newest and receipt.failure and receipt.failure.stage == "model":
