@@ -66,6 +66,7 @@ class Warehouse:
         where: Mapping[str, Values] | None = None,
         months: Values = (),
         services: Values = (),
+        top: int | None = None,
         details: bool = False,
     ) -> pl.DataFrame:
         """As `cityflow metric`: the dimensions, then each metric with its `_low` and `_high`."""
@@ -77,7 +78,7 @@ class Warehouse:
             for remark in answers.answer(db, catalogue, question):
                 if "95% intervals" not in remark:
                     warnings.warn(remark, CityflowWarning, stacklevel=2)
-            return pl.DataFrame(answers.select_answer(db, question, details).rows)
+            return pl.DataFrame(answers.select_answer(db, catalogue, question, details, top).rows)
 
 
 def open_home(path: str | Path | None = None) -> Warehouse:

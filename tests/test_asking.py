@@ -15,6 +15,7 @@ from ingesting import frame, green
 from support import cityflow, query
 
 from cityflow_assets.api import CityflowError, CityflowWarning, open_home
+from cityflow_assets.cli.output import write_table
 
 
 @pytest.fixture(autouse=True)
@@ -160,6 +161,29 @@ def test_the_python_api_gives_polars_frames(green_home):
         city.metric("trips", months="2021-12..2022-01")
     with pytest.raises(CityflowError, match="did you mean"):
         city.metric("tip_rat")
+
+
+def test_top_ranks_and_a_table_suits_its_reader(small, monkeypatch):
+    asked = ("metric", "trips", "mean_fare", "--by", "pickup_zone", "--top", "3")
+    busiest = "select pickup_zone_id, count(*) from fct_trip group by 1 order by 2 desc, 1 limit 3"
+    found = json.loads(small.run(*asked, "--format", "json").stdout)
+    assert [(it["pickup_zone"], it["trips"]) for it in found] == query(small.home, busiest)
+    assert found[0]["trips_low"] is None
+    header = small.run(*asked).stdout.split("\n")[0].split()
+    assert header[:5] == ["pickup_zone", "pickup_zone_name", "trips", "mean_fare", "mean_fare_low"]
+    assert "at least 1" in small.run(*asked[:-1], "0", fails=True).stderr
+
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("COLUMNS", "20")
+    for text, shown in (
+        ("short", "n  text\n-  -----\n1  short\n"),
+        ("x" * 18, f"n     1\ntext  {'x' * 18}\n\n"),
+    ):
+        write_table(["n", "text"], iter([[(1, text)]]), out := Terminal())
+        assert out.getvalue() == shown
 
 
 def test_every_formula_in_the_extracts_gives_the_metric(small, tmp_path):

@@ -98,7 +98,10 @@ def test_the_examples_of_the_command_pages_run_as_written(green_home, tmp_path, 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CITYFLOW_HOME", str(green_home.root))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    text = "\n".join(PAGES[f"docs/{it}.md"] for it in ("cli", "data", "metrics"))
+    text = "\n".join(PAGES[f"docs/{it}.md"] for it in ("cli", "data", "metrics", "synthetic"))
+    text += (
+        "```sh\n" + re.findall(r"```sh\n(cityflow metric.*?```)", PAGES["README.md"], re.DOTALL)[0]
+    )
     blocks = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
     assert len(blocks) > 8
     for language, block in blocks:
@@ -107,6 +110,6 @@ def test_the_examples_of_the_command_pages_run_as_written(green_home, tmp_path, 
             continue
         for command in re.split(r"\n(?! )", block.strip()):
             if command.startswith("cityflow"):
-                run(*shlex.split(command)[1:])
+                run(*shlex.split(command, comments=True)[1:])
             else:
                 subprocess.run([shutil.which("sh"), "-c", command], check=True, capture_output=True)

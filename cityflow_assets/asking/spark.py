@@ -36,7 +36,7 @@ def _translate(spark: Any, name: str, definition: str) -> str:
         elif table.db:
             table.set("this", exp.to_identifier(f"{table.db}_{table.name}".removeprefix("main_")))
             table.set("db", None)
-    return str(query.sql("spark"))
+    return str(query.sql("spark")).replace("LIST_EXTRACT(", "TRY_ELEMENT_AT(")
 
 
 def _register(spark: Any, db: duckdb.DuckDBPyConnection) -> None:

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -44,11 +46,22 @@ def _cell(value: object) -> str:
 
 
 def write_table(names: list[str], batches: Iterator[list[Row]], out: TextIO) -> None:
-    """Columns are as wide as the first batch needs."""
+    """Columns are as wide as the first batch needs. Rows too wide for a terminal go down it."""
     first = next(batches, [])
     cells = [[_cell(value) for value in row] for row in first]
     widths = [max(map(len, column)) for column in zip(names, *cells, strict=True)]
     numeric = [any(_is_number(row[index]) for row in first) for index in range(len(names))]
+    if (
+        out.isatty()
+        and len(names) > 1
+        and sum(widths) + 2 * len(names) - 2 > shutil.get_terminal_size().columns
+    ):
+        margin = max(map(len, names))
+        for row in chain(first, chain.from_iterable(batches)):
+            lines = (f"{name:<{margin}}  {_cell(it)}" for name, it in zip(names, row, strict=True))
+            out.write("\n".join(lines) + "\n\n")
+        if first:
+            return
 
     def write(texts: list[str]) -> None:
         padded = (
@@ -59,7 +72,7 @@ def write_table(names: list[str], batches: Iterator[list[Row]], out: TextIO) -> 
 
     for line in (names, ["-" * width for width in widths], *cells):
         write(line)
-    for row in (row for batch in batches for row in batch):
+    for row in chain.from_iterable(batches):
         write([_cell(value) for value in row])
 
 

@@ -116,6 +116,9 @@ def peek(file: Path, zones: Path | None, style: str, home: Home) -> None:
 @options.months
 @options.services
 @click.option(
+    "--top", type=int, metavar="N", help="Only the N rows with the largest first metric, in order."
+)
+@click.option(
     "--details", is_flag=True, help="Add each value's interval method and coverage as columns."
 )
 @options.output_format
@@ -127,6 +130,7 @@ def metric(
     where: tuple[str, ...],
     months: list[str],
     services: list[str],
+    top: int | None,
     details: bool,
     style: str | None,
     output: str | None,
@@ -147,7 +151,8 @@ def metric(
         question = read_question(db, catalogue, names, by, where, months, services)
         remarks = answers.answer(db, catalogue, question)
         for_people = style in (None, "table") and not (output and not style)
-        print_result(answers.select_answer(db, question, details, for_people), style, output)
+        rows = answers.select_answer(db, catalogue, question, details, top, for_people)
+        print_result(rows, style, output)
     sys.stdout.flush()
     for remark in [*remarks, *([SYNTHETIC_NOTE] if usable_release(home).synthetic else [])]:
         note(remark)

@@ -55,4 +55,9 @@ def trips_writer(path: Path, columns: pl.Schema) -> Iterator[Callable[[pl.DataFr
         write_batch_size=ROW_GROUP,
         max_rows_per_page=ROW_GROUP,
     ) as writer:
-        yield lambda trips: writer.write_table(pa.table(trips.to_arrow().columns, schema=schema))
+
+        def write(trips: pl.DataFrame) -> None:
+            if len(trips):  # An empty row group has no statistics, and the audit reads them.
+                writer.write_table(pa.table(trips.to_arrow().columns, schema=schema))
+
+        yield write

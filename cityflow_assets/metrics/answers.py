@@ -2,6 +2,7 @@
 
 import duckdb
 
+from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.metrics.catalogue import Catalogue, Metric, load_catalogue
 from cityflow_assets.metrics.query import PARTS, Question, answer_sql, conditions_sql
@@ -71,15 +72,25 @@ def answer(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Questi
 
 def select_answer(
     db: duckdb.DuckDBPyConnection,
+    catalogue: Catalogue,
     question: Question,
     details: bool = False,
-    zone_names: bool = False,
+    top: int | None = None,
+    for_people: bool = False,
 ) -> Result:
+    """`for_people` adds the names of zones, and leaves out the intervals that a total never has."""
     columns = []
     for name in question.by:
         columns.append("strftime(month, '%Y-%m') as month" if name == "month" else name)
-        if zone_names and name.endswith("_zone"):
+        if for_people and name.endswith("_zone"):
             columns.append(f"(select zone from dim_zone where zone_id = {name}) as {name}_name")
-    suffixes = list(PARTS.values())[: None if details else 3]
-    columns += [f"{name}{suffix}" for name in question.metrics for suffix in suffixes]
-    return Result(db, db.sql(f"select {', '.join(columns)} from answer order by answer.rowid"))
+    for name in question.metrics:
+        is_bare = for_people and catalogue.metrics[name].interval == "none"
+        parts = list(PARTS.values())[: None if details else 1 if is_bare else 3]
+        columns += [f"{name}{suffix}" for suffix in parts]
+    order = "answer.rowid"
+    if top is not None:
+        if top < 1:
+            raise CityflowError(f"top must be at least 1, not {top}.")
+        order = f"answer.{question.metrics[0]} desc nulls last, {order} limit {int(top)}"
+    return Result(db, db.sql(f"select {', '.join(columns)} from answer order by {order}"))

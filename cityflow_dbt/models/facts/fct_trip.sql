@@ -14,18 +14,19 @@ select
     3600 * trips.distance_miles::double / trips.duration_seconds as speed_mph,
 
     -- where
-    zones.boroughs[trips.pickup_zone_id] as pickup_borough,
-    zones.boroughs[trips.dropoff_zone_id] as dropoff_borough,
-    zones.airports[trips.pickup_zone_id] or zones.airports[trips.dropoff_zone_id]
-        as is_airport_trip,
-    -- A row for each side of the pickup, and a column for each side of the dropoff.
-    [
-        'other', 'other', 'other',
-        'other', 'away', 'into',
-        'other', 'out_of', 'within'
-    ][
-        3 * zones.congestion_sides[trips.pickup_zone_id]
-        + zones.congestion_sides[trips.dropoff_zone_id] + 1
-    ] as congestion_flow
+    list_extract(zones.boroughs, trips.pickup_zone_id) as pickup_borough,
+    list_extract(zones.boroughs, trips.dropoff_zone_id) as dropoff_borough,
+    list_extract(zones.airports, trips.pickup_zone_id)
+    or list_extract(zones.airports, trips.dropoff_zone_id) as is_airport_trip,
+    list_extract(
+        -- A row for each side of the pickup, and a column for each side of the dropoff.
+        [
+            'other', 'other', 'other',
+            'other', 'away', 'into',
+            'other', 'out_of', 'within'
+        ],
+        3 * list_extract(zones.congestion_sides, trips.pickup_zone_id)
+        + list_extract(zones.congestion_sides, trips.dropoff_zone_id) + 1
+    ) as congestion_flow
 from trips
 cross join zones
