@@ -22,7 +22,7 @@ import psutil
 from measure import CITYFLOW
 
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import current_release
+from cityflow_assets.home.release import current_release
 from cityflow_assets.reading import open_warehouse
 
 MONTHS = ["--months", "2025-01..2025-02", "--services", "yellow,green", "--scale", "0.002"]

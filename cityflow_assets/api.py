@@ -17,9 +17,9 @@ import polars as pl
 from cityflow_assets.asking.sql import engine_errors, run_sql
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
 from cityflow_assets.metrics import answers
 from cityflow_assets.metrics.questions import read_question
-from cityflow_assets.publish.record import SYNTHETIC_NOTE, usable_release
 from cityflow_assets.reading import open_warehouse
 
 __all__ = ["CityflowError", "CityflowWarning", "Warehouse", "open_home"]

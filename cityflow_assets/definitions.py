@@ -1,39 +1,9 @@
-"""The Dagster code location: it assembles the assets, jobs and automation of one home."""
-
-import warnings
+"""The Dagster code location."""
 
 import dagster as dg
 
-from cityflow_assets.graph.automation import refresh_schedule, release_sensor
-from cityflow_assets.graph.bike_assets import bike_assets, poll_schedule
-from cityflow_assets.graph.column_types import with_column_types
-from cityflow_assets.graph.jobs import MONTH_JOB, POLL_JOB, RELEASE_JOB, ZONES_JOB
-from cityflow_assets.graph.source_assets import source_assets
-from cityflow_assets.graph.warehouse_assets import warehouse_assets
+from cityflow_assets.graph.assembly import build_definitions
 from cityflow_assets.home.paths import Home
-from cityflow_assets.models.project import load_project
-
-# Partitioned checks are a preview, which is why Dagster is pinned.
-warnings.filterwarnings("ignore", category=dg.PreviewWarning)
-warnings.filterwarnings("ignore", category=dg.BetaWarning)
-
-
-def model_keys(home: Home) -> list[dg.AssetKey]:
-    return [dg.AssetKey(model["name"]) for model in load_project(home).models("month")]
-
-
-def build_definitions(home: Home, for_ui: bool = False) -> dg.Definitions:
-    project = load_project(home)
-    sources = [*source_assets(home, project), *bike_assets(home)]
-    assets = [*sources, *warehouse_assets(home, project, sources)]
-    return dg.Definitions(
-        assets=with_column_types(home, assets) if for_ui else assets,
-        jobs=[ZONES_JOB, MONTH_JOB, RELEASE_JOB, POLL_JOB],
-        schedules=[refresh_schedule(home, model_keys(home)), poll_schedule(home)],
-        sensors=[release_sensor(home, model_keys(home))],
-        # Starting a process costs more than most steps do, and the engines use every core anyway.
-        executor=dg.in_process_executor,
-    )
 
 
 @dg.definitions

@@ -14,9 +14,9 @@ from cityflow_assets import machine
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipts
+from cityflow_assets.home.release import current_release, usable_release
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.publish.contents import next_contents, release_is_due
-from cityflow_assets.publish.record import current_release, usable_release
 
 _GB = 10**9
 _LOW_DISK = 5 * _GB

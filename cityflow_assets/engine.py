@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,14 @@ import duckdb
 
 from cityflow_assets.machine import THREADS
 from cityflow_assets.sqltext import literal
+
+
+@dataclass(frozen=True)
+class Result:
+    """Rows that have yet to be fetched, and the connection that they belong to."""
+
+    db: duckdb.DuckDBPyConnection
+    rows: duckdb.DuckDBPyRelation
 
 
 def configure(db: duckdb.DuckDBPyConnection, scratch: Path) -> duckdb.DuckDBPyConnection:

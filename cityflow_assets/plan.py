@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.receipts import INGESTED_FILES, Build, Fetched, Key, Receipt
+from cityflow_assets.home.receipts import Build, Key, Receipt
 from cityflow_assets.home.settings import Scope
-from cityflow_assets.home.stamps import digest, sha256
-from cityflow_assets.ingest.rules import rules_version
+from cityflow_assets.home.stamps import sha256
+from cityflow_assets.ingest.rules import attempt, rules_version
 from cityflow_assets.models.versions import model_version
 from cityflow_assets.sources.offers import Offer
 from cityflow_assets.zones.facts import SHAPES_FILE
@@ -23,24 +23,6 @@ class Task:
     month: str
     start: Literal["fetch", "model"]
     reason: str
-
-
-def attempt(service: str, fetched: Fetched) -> str:
-    """Names one file under one set of rules: if it failed once, it will fail again."""
-    return digest(fetched.sha256, rules_version(service))
-
-
-def _lake_holds(home: Home, build: Build) -> bool:
-    return all(build.files[kind].holds(home) for kind in INGESTED_FILES)
-
-
-def can_model(home: Home, receipt: Receipt) -> bool:
-    return receipt.newest is not None and _lake_holds(home, receipt.newest)
-
-
-def needs_model(home: Home, receipt: Receipt, version: str) -> bool:
-    build = receipt.newest
-    return build is not None and (build.model_version != version or bool(build.damaged(home)))
 
 
 def has_current_rules(build: Build) -> bool:
@@ -59,7 +41,7 @@ def _why_ingest(
         reason = "rules changed"
     elif build.shapes_sha256 not in (None, shapes):
         reason = "zone shapes changed"
-    elif not _lake_holds(home, build):
+    elif not build.has_trips(home):
         reason = "lake file damaged"
     else:
         return None
@@ -70,7 +52,10 @@ def _why_ingest(
 def _would_fail_again(home: Home, receipt: Receipt, offer: Offer | None, version: str) -> bool:
     if not (receipt.failure and receipt.fetched):
         return False
-    same_logic = receipt.failure.inputs in (version, attempt(receipt.service, receipt.fetched))
+    same_logic = receipt.failure.inputs in (
+        version,
+        attempt(receipt.service, receipt.fetched.sha256),
+    )
     return same_logic and (offer is None or offer.matches(home, receipt.fetched))
 
 
@@ -102,7 +87,7 @@ def pending(
                 tasks.append(Task(service, month, "fetch", reason))
                 continue
         cannot = not retry and receipt.failure and receipt.failure.inputs == version
-        if needs_model(home, receipt, version) and can_model(home, receipt) and not cannot:
+        if receipt.needs_model(home, version) and receipt.can_model(home) and not cannot:
             reason = "not yet modelled" if receipt.ingested else "rollups out of date"
             tasks.append(Task(service, month, "model", reason))
         elif retry and scope and receipt.failure and scope.rechecks(service, month):

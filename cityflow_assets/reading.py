@@ -3,23 +3,14 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 
 from cityflow_assets.engine import configure
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import CATALOG, usable_release
 from cityflow_assets.metrics.catalogue import FILE, Catalogue, parse_catalogue
-from cityflow_assets.publish.record import CATALOG, usable_release
-
-
-@dataclass(frozen=True)
-class Result:
-    """Rows that have yet to be fetched, and the connection that they belong to."""
-
-    db: duckdb.DuckDBPyConnection
-    rows: duckdb.DuckDBPyRelation
 
 
 @contextmanager

@@ -10,8 +10,8 @@ import pytest
 from ingesting import ask, judge_file, take
 from standin import standin
 
-from cityflow_assets.bikes.settings import BikeSettings
 from cityflow_assets.errors import CityflowError
+from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt, write_receipt
 from cityflow_assets.home.settings import Settings

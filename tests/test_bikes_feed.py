@@ -18,10 +18,10 @@ from hypothesis import strategies as st
 from cityflow_assets.bikes import departures, gbfs, snapshots
 from cityflow_assets.bikes.files import LOCK, BikeFiles
 from cityflow_assets.bikes.poller import poll
-from cityflow_assets.bikes.settings import BikeSettings
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.graph.bike_assets import bike_assets, poll_schedule
 from cityflow_assets.graph.jobs import POLL_JOB
+from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Settings
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from cityflow_assets.bikes.gbfs import read_stations
 from cityflow_assets.bikes.model import Model, wall_clock
-from cityflow_assets.bikes.settings import BikeSettings
+from cityflow_assets.home.bike_settings import BikeSettings
 
 
 def information(*docks):

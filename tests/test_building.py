@@ -12,9 +12,9 @@ from support import cityflow, query
 
 from cityflow_assets.graph import runs
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release
 from cityflow_assets.ingest import rules
 from cityflow_assets.metrics.catalogue import catalogue_path
-from cityflow_assets.publish.record import SYNTHETIC_NOTE, current_release
 from cityflow_assets.synthetic.month import generate_month
 
 # Computed in SQL straight from the TLC's files: source rows, trips, outside_month, each of reversal

@@ -19,8 +19,8 @@ from cityflow_assets.errors import CityflowError
 from cityflow_assets.graph.cluster import POSTGRES, REDIS, require_cluster
 from cityflow_assets.graph.instance import open_instance
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.publish.record import current_release
 
 pytestmark = pytest.mark.slow
 

@@ -11,9 +11,9 @@ from browser import TALL, launch, served, settle, show, states, table_rows, tile
 from playwright.sync_api import sync_playwright
 from support import query
 
+from cityflow_assets.home.release import SYNTHETIC_NOTE
 from cityflow_assets.metrics.query import PARTS, Question, answer_sql
 from cityflow_assets.months import parse_months
-from cityflow_assets.publish.record import SYNTHETIC_NOTE
 from cityflow_assets.reading import open_warehouse
 
 PANELS = ["week", "places", "hours", "share", "drivers", "congestion", "trust", "origins"]

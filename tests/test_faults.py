@@ -19,7 +19,7 @@ from support import COMMAND, cityflow
 from cityflow_assets.graph.instance import open_instance
 from cityflow_assets.graph.liveness import UNFINISHED
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import current_release
+from cityflow_assets.home.release import current_release
 from cityflow_assets.server import build_app
 from cityflow_assets.workers import fork_server
 

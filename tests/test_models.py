@@ -8,12 +8,12 @@ from dbt.cli.main import dbtRunner
 from homes import JANUARY
 from support import query
 
-from cityflow_assets.definitions import build_definitions
+from cityflow_assets.graph.assembly import build_definitions
 from cityflow_assets.graph.instance import open_instance
 from cityflow_assets.home.receipts import read_receipts
+from cityflow_assets.home.release import CATALOG
 from cityflow_assets.models.dimensions import load_dimensions
 from cityflow_assets.models.session import Session, open_session
-from cityflow_assets.publish.record import CATALOG
 from cityflow_assets.sqltext import literal
 
 

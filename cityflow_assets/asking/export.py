@@ -12,10 +12,10 @@ import duckdb
 
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
 from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Metric
 from cityflow_assets.metrics.query import conditions_sql
 from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql
-from cityflow_assets.publish.record import SYNTHETIC_NOTE, usable_release
 from cityflow_assets.services import BIKES
 from cityflow_assets.sqltext import identifier, inert_text, literal
 

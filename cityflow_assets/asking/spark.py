@@ -11,10 +11,11 @@ from typing import Any
 import duckdb
 
 from cityflow_assets.asking.sql import SHORT_NAMES
+from cityflow_assets.engine import Result
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import current_release
-from cityflow_assets.reading import Result, open_database, open_warehouse
+from cityflow_assets.home.release import current_release
+from cityflow_assets.reading import open_database, open_warehouse
 
 _VIEWS = {"lake_trips": "lake.trips", "stg_trips": "main.stg_trips", "fct_trip": "main.fct_trip"}
 

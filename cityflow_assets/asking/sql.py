@@ -10,10 +10,11 @@ import duckdb
 
 from cityflow_assets.asking.files import add_file_views
 from cityflow_assets.bikes.relations import add_unreleased
+from cityflow_assets.engine import Result
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import CATALOG, current_release, usable_release
-from cityflow_assets.reading import Result, open_database
+from cityflow_assets.home.release import CATALOG, current_release, usable_release
+from cityflow_assets.reading import open_database
 
 SHORT_NAMES = {"trips": "fct_trip", "zones": "dim_zone"}
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from cityflow_assets.bikes import departures
 from cityflow_assets.bikes.files import BikeFiles
 from cityflow_assets.bikes.model import wall_clock
-from cityflow_assets.bikes.settings import BikeSettings
+from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.months import NEW_YORK
 
 _MIN_RIDES_A_MONTH = 10

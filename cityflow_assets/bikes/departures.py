@@ -12,7 +12,7 @@ import polars as pl
 from cityflow_assets.bikes import snapshots
 from cityflow_assets.bikes.files import BikeFiles, replacing
 from cityflow_assets.bikes.gbfs import CLOCK_SLACK_SECONDS
-from cityflow_assets.bikes.settings import BikeSettings
+from cityflow_assets.home.bike_settings import BikeSettings
 
 DAY = 24 * snapshots.HOUR
 INTERVALS = pl.Schema({"since": pl.Int64(), "until": pl.Int64()})

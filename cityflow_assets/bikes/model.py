@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from cityflow_assets.bikes.settings import BikeSettings
+from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.months import NEW_YORK
 
 Array = npt.NDArray[Any]

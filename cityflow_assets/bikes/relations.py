@@ -4,7 +4,7 @@ import duckdb
 
 from cityflow_assets.bikes.files import BikeFiles, replacing
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import WAREHOUSE, current_release
+from cityflow_assets.home.release import WAREHOUSE, current_release
 from cityflow_assets.sqltext import read_parquet
 
 

@@ -17,9 +17,9 @@ from cityflow_assets.bikes.model import Model, Rides, wall_clock
 from cityflow_assets.bikes.relations import link_warehouse
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home, write_atomically
+from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.months import NEW_YORK
-from cityflow_assets.publish.record import current_release
 from cityflow_assets.reading import open_warehouse
 
 DEFAULT_DAYS = 7

@@ -8,7 +8,7 @@ from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import SYNTHETIC_NOTE, usable_release
+from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
 
 
 @click.command()

@@ -14,7 +14,7 @@ from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import SYNTHETIC_NOTE, current_release, usable_release
+from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release, usable_release
 
 
 def _stop_at_ctrl_c(interrupt: Callable[[], None]) -> None:

@@ -9,7 +9,7 @@ from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note, progress
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import current_release
+from cityflow_assets.home.release import current_release
 
 
 def _release(home: Home) -> None:

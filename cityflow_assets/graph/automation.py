@@ -12,12 +12,12 @@ from cityflow_assets.graph.liveness import UNFINISHED, fail_abandoned_runs
 from cityflow_assets.graph.stages import MONTH_TAG
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import now, read_receipts
+from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import digest
 from cityflow_assets.months import NEW_YORK
 from cityflow_assets.plan import by_month, pending
 from cityflow_assets.publish.contents import next_contents, release_is_due
-from cityflow_assets.publish.record import current_release
 from cityflow_assets.sources.stage import survey
 from cityflow_assets.sources.zones import sync_zones
 

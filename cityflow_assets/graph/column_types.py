@@ -6,7 +6,7 @@ import dagster as dg
 import duckdb
 
 from cityflow_assets.home.paths import Home
-from cityflow_assets.publish.record import CATALOG
+from cityflow_assets.home.release import CATALOG
 from cityflow_assets.reading import open_database
 
 _SCHEMA = "dagster/column_schema"

@@ -6,7 +6,7 @@ from functools import cache
 
 import dagster as dg
 
-from cityflow_assets.definitions import build_definitions, model_keys
+from cityflow_assets.graph.assembly import build_definitions, model_keys
 from cityflow_assets.graph.instance import open_instance
 from cityflow_assets.graph.jobs import MONTH_JOB, RELEASE_JOB, ZONES_JOB, month_selection
 from cityflow_assets.graph.liveness import claim_run, fail_abandoned_runs

@@ -89,6 +89,10 @@ class Build(BaseModel):
         """The names of its files that are missing or changed."""
         return [name for name, file in self.files.items() if not file.holds(home, rehash=rehash)]
 
+    def has_trips(self, home: Home) -> bool:
+        """Whether all that ingest wrote is still there."""
+        return all(self.files[kind].holds(home) for kind in INGESTED_FILES)
+
     @property
     def content(self) -> str:
         files = sorted((name, file.sha256) for name, file in self.files.items())
@@ -116,6 +120,13 @@ class Receipt(BaseModel):
     @property
     def newest(self) -> Build | None:
         return self.ingested or self.committed
+
+    def can_model(self, home: Home) -> bool:
+        return self.newest is not None and self.newest.has_trips(home)
+
+    def needs_model(self, home: Home, version: str) -> bool:
+        build = self.newest
+        return build is not None and (build.model_version != version or bool(build.damaged(home)))
 
     def stamps(self) -> Iterator[Stamp]:
         if self.fetched:

@@ -8,6 +8,7 @@ import hashlib
 from dataclasses import dataclass, field
 from functools import cache
 
+from cityflow_assets.home.stamps import digest
 from cityflow_assets.ingest import codes
 from cityflow_assets.ingest.bike_codes import BIKE_CODES
 from cityflow_assets.ingest.layouts import LAYOUTS
@@ -102,3 +103,8 @@ def rules_version(service: str) -> str:
     tables += [BIKE_CODES] * (service == BIKES)
     text = repr((REVISION, QUARANTINE, FLAGS, layouts, tables))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def attempt(service: str, sha256: str) -> str:
+    """Names one file under one set of rules: if it failed once, it will fail again."""
+    return digest(sha256, rules_version(service))

@@ -20,8 +20,7 @@ from cityflow_assets.ingest import identity
 from cityflow_assets.ingest.judge import write_lake_files
 from cityflow_assets.ingest.normalise import Locate
 from cityflow_assets.ingest.reader import open_source, reading
-from cityflow_assets.ingest.rules import rules_version
-from cityflow_assets.plan import attempt
+from cityflow_assets.ingest.rules import attempt, rules_version
 from cityflow_assets.sources.zones import claim_kind
 from cityflow_assets.zones.facts import SHAPES_FILE
 
@@ -52,7 +51,7 @@ def ingest(
             return None
         paths = [file.file(home) for file in fetched.files]
         name = ", ".join(path.name for path in paths)
-        with recording_failure(home, receipt, "ingest", attempt(service, fetched)):
+        with recording_failure(home, receipt, "ingest", attempt(service, fetched.sha256)):
             with reading(name):
                 source = open_source(paths, service, [month], staging)
                 shapes = home.zones / SHAPES_FILE

@@ -2,12 +2,12 @@
 
 import duckdb
 
+from cityflow_assets.engine import Result
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.metrics.catalogue import Catalogue, Metric, load_catalogue
 from cityflow_assets.metrics.query import PARTS, Question, answer_sql, conditions_sql
 from cityflow_assets.months import describe
-from cityflow_assets.reading import Result
 from cityflow_assets.sqltext import literal
 
 COVERAGE_GAP = 0.05

@@ -22,7 +22,6 @@ from cityflow_assets.models.dimensions import ensure_dimensions, load_dimensions
 from cityflow_assets.models.project import load_project
 from cityflow_assets.models.session import Session
 from cityflow_assets.models.versions import model_version
-from cityflow_assets.plan import can_model, needs_model
 from cityflow_assets.sources.disk import discard_raw
 from cityflow_assets.sqltext import literal, read_parquet
 
@@ -100,8 +99,8 @@ def model_month(home: Home, month: str) -> Outcome | None:
     ensure_dimensions(home)
     with home.staging(month) as staging:
         version = model_version(home)
-        held = [it for it in read_receipts(home, month).values() if can_model(home, it)]
-        receipts = [it for it in held if needs_model(home, it, version)] or held
+        held = [it for it in read_receipts(home, month).values() if it.can_model(home)]
+        receipts = [it for it in held if it.needs_model(home, version)] or held
         if len(receipts) > 1:
             # One dbt run for all of them is the fast way. Running each alone finds the culprit.
             with suppress(CityflowError):

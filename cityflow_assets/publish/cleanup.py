@@ -8,8 +8,8 @@ from pathlib import Path
 
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Dimensions, read_receipts
+from cityflow_assets.home.release import CATALOG, WAREHOUSE, current_release
 from cityflow_assets.publish.contents import Manifest
-from cityflow_assets.publish.record import CATALOG, WAREHOUSE, current_release
 
 
 def _is_open(database: Path) -> bool:

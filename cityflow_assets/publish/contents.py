@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from cityflow_assets.bikes.files import BikeFiles
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, Dimensions, Failure, Key, Receipt
+from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import Stamp, digest, sha256
 from cityflow_assets.metrics.catalogue import catalogue_path
 from cityflow_assets.models.versions import PROJECT, tree_version
 from cityflow_assets.plan import has_current_rules
-from cityflow_assets.publish.record import current_release
 from cityflow_assets.zones.facts import SHAPES_FILE
 
 _PACKAGE = Path(__file__).parents[1]

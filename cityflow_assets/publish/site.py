@@ -9,10 +9,10 @@ from pathlib import Path
 from cityflow_assets.checks import Check
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import now
+from cityflow_assets.home.release import SYNTHETIC_NOTE
 from cityflow_assets.home.stamps import digest, sha256
 from cityflow_assets.metrics.catalogue import Catalogue
 from cityflow_assets.models.session import Session
-from cityflow_assets.publish.record import SYNTHETIC_NOTE
 from cityflow_assets.publish.site_index import Json, Lineage, describe_release, describe_table
 from cityflow_assets.publish.site_tables import (
     INDEX,

@@ -8,6 +8,7 @@ from cityflow_assets.checks import Check, Outcome, require
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import now, read_receipts
+from cityflow_assets.home.release import CATALOG, WAREHOUSE, Release
 from cityflow_assets.home.stamps import Stamp
 from cityflow_assets.metrics.catalogue import FILE, catalogue_path, load_catalogue
 from cityflow_assets.metrics.reconcile import reconcile_published
@@ -17,7 +18,6 @@ from cityflow_assets.models.versions import model_version
 from cityflow_assets.publish import site
 from cityflow_assets.publish.cleanup import clean_up
 from cityflow_assets.publish.contents import Contents, Manifest, next_contents
-from cityflow_assets.publish.record import CATALOG, WAREHOUSE, Release
 from cityflow_assets.publish.results import REPORT, write_report
 from cityflow_assets.publish.site_index import Lineage
 from cityflow_assets.publish.site_tables import write_tables

@@ -39,6 +39,7 @@ class Listed:
     key: str
     size: int
     etag: str | None
+    """Part of the digest by which a republished file is noticed."""
 
 
 def _page(client: httpx.Client, url: str) -> ElementTree.Element:

@@ -12,7 +12,7 @@ import polars as pl
 import shapely
 
 from cityflow_assets.bikes.model import Model, Rides, wall_clock
-from cityflow_assets.bikes.settings import BikeSettings
+from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.months import first_day, shift
 from cityflow_assets.synthetic import truth
 from cityflow_assets.synthetic.clock import clock_change
