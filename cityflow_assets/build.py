@@ -72,7 +72,7 @@ def run_build(
     if has_dimensions and not tasks and not release_is_due(home, next_contents(home, receipts)):
         return result
     months = by_month(tasks)
-    workers = min(worker_count(Settings.load(home).workers), len(months) or 1)
+    workers = min(worker_count(Settings.load(home).workers, len(months)), len(months) or 1)
     steps = len(months) + 1
     with home.lock("build", shared=True), worker_pool(workers) as pool:
         progress(0, steps, "Starting")

@@ -19,9 +19,15 @@ def memory_bytes() -> int:
     return min(total, int(limit)) if limit.isdigit() else total
 
 
-def worker_count(wanted: int | None) -> int:
-    """Months at once. Part of each month is Python, so one worker cannot keep every core busy."""
-    return wanted or max(1, min(cores(), 8, memory_bytes() // BYTES_PER_WORKER))
+def worker_count(wanted: int | None, months: int = 0) -> int:
+    """Months at once: one for each core, as memory allows.
+
+    Under two rounds of `months` all start together, since a month alone cannot use every core.
+    """
+    most = min(cores(), 8)
+    if 0 < months < 2 * most:
+        most = months
+    return wanted or max(1, min(most, memory_bytes() // BYTES_PER_WORKER))
 
 
 def threads_per_worker(workers: int) -> int:

@@ -10,6 +10,7 @@ import yaml
 from homes import FEBRUARY, JANUARY, fingerprint, free_port, run, trips
 from support import cityflow, query
 
+from cityflow_assets import machine
 from cityflow_assets.graph import runs
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release
@@ -63,6 +64,25 @@ def test_every_real_row_is_held_and_a_second_build_does_nothing(green_home):
     before = written(green_home), current_release(green_home)
     assert "Nothing to do" in cityflow("build", "--home", green_home.root).stdout
     assert (written(green_home), current_release(green_home)) == before
+
+
+@pytest.mark.parametrize(
+    ("wanted", "months", "gigabytes", "workers"),
+    [
+        (None, 42, 64, 4),
+        (None, 7, 64, 7),
+        (None, 8, 64, 4),
+        (None, 7, 6, 2),
+        (None, 0, 1, 1),
+        (3, 7, 64, 3),
+    ],
+)
+def test_months_at_once_follow_the_cores_and_the_memory(
+    monkeypatch, wanted, months, gigabytes, workers
+):
+    monkeypatch.setattr(machine, "cores", lambda: 4)
+    monkeypatch.setattr(machine, "memory_bytes", lambda: gigabytes * 10**9)
+    assert machine.worker_count(wanted, months) == workers
 
 
 def test_a_replaced_file_rebuilds_alone_and_the_home_does_not_grow(small):

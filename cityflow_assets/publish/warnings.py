@@ -9,6 +9,9 @@ MAX_LAG_DAYS = 130
 MIN_VOLUME_RATIO = 0.6
 MAX_REPORT_GAP = 0.05
 
+NOT_APPLICABLE = "Nothing to compare."
+"""The page knows a check that had no rows to look at by this opening."""
+
 _LABEL = "service || ' ' || strftime(source_month, '%Y-%m')"
 
 WARNINGS = {
@@ -52,9 +55,11 @@ WARNINGS = {
 
 def check_warnings(db: duckdb.DuckDBPyConnection) -> list[Check]:
     checks = []
-    for name, (expected, _, query) in WARNINGS.items():
+    for name, (expected, mart, query) in WARNINGS.items():
         found = [row[0] for row in db.execute(f"{query} order by 1").fetchall()]
         more = f"; and {len(found) - 4} more" if len(found) > 4 else ""
         message = f"{'; '.join(found[:4])}{more}." if found else expected
+        if not found and not db.execute(f"from {mart} limit 1").fetchall():
+            message = f"{NOT_APPLICABLE} {expected}"
         checks.append(Check(name, not found, message, {"found": len(found)}))
     return checks

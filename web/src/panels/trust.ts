@@ -200,7 +200,9 @@ const checks: Chart<Check> = {
       {
         label: "Result",
         cell: (it) =>
-          h("b", { class: it.passed ? "good" : "bad" }, it.passed ? "✓ Pass" : "! Warning"),
+          it.message.startsWith("Nothing to compare")
+            ? "Not run"
+            : h("b", { class: it.passed ? "good" : "bad" }, it.passed ? "✓ Pass" : "! Warning"),
       },
       { label: "Check", cell: (it) => it.message },
     ]);
