@@ -36,7 +36,7 @@ def _enter(home: Home, cluster: bool, slots: int | None = None) -> int:
     folder = instance_folder(home, cluster)
     os.environ |= {"CITYFLOW_HOME": str(home.root), "DAGSTER_HOME": str(folder)}
     os.chdir(folder)
-    share_cores(slots)
+    share_cores(-(-slots // 2))  # Twice an even share, since a scheduled run is often alone.
     return slots
 
 
