@@ -52,17 +52,13 @@ def write_table(names: list[str], batches: Iterator[list[Row]], out: TextIO) -> 
     cells = [[_cell(value) for value in row] for row in first]
     widths = [max(map(len, column)) for column in zip(names, *cells, strict=True)]
     numeric = [any(_is_number(row[index]) for row in first) for index in range(len(names))]
-    if (
-        out.isatty()
-        and len(names) > 1
-        and sum(widths) + 2 * len(names) - 2 > shutil.get_terminal_size().columns
-    ):
+    is_too_wide = sum(widths) + 2 * len(names) - 2 > shutil.get_terminal_size().columns
+    if first and is_too_wide and len(names) > 1 and out.isatty():
         margin = max(map(len, names))
         for row in chain(first, chain.from_iterable(batches)):
             lines = (f"{name:<{margin}}  {_cell(it)}" for name, it in zip(names, row, strict=True))
             out.write("\n".join(lines) + "\n\n")
-        if first:
-            return
+        return
 
     def write(texts: list[str]) -> None:
         padded = (

@@ -4,7 +4,6 @@ A row is quarantined only when it is not a trip of that month. A trip with one b
 stays a trip, and loses that measurement.
 """
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -101,8 +100,7 @@ def rules_version(service: str) -> str:
     layouts = [layout for layout in LAYOUTS if layout.service == service]
     tables = [value for name, value in vars(codes).items() if name.isupper()]
     tables += [BIKE_CODES] * (service == BIKES)
-    text = repr((REVISION, QUARANTINE, FLAGS, layouts, tables))
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    return digest(REVISION, QUARANTINE, FLAGS, layouts, tables)
 
 
 def attempt(service: str, sha256: str) -> str:

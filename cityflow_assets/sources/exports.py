@@ -76,7 +76,8 @@ def _split(home: Home, path: Path, export: Export, months: list[str], staging: P
         with reading(path.name):
             parts, export.rows = split_by_month(path, months, staging)
     except CityflowError as error:
-        export.error = str(error) if path.name in str(error) else f"{path.name}: {error}"
+        cause = str(error).splitlines()[0]
+        export.error = cause if path.name in cause else f"{path.name} cannot be read: {cause}"
         return
     folder = home.raw / f"split-{digest(str(path))}"
     folder.mkdir(parents=True, exist_ok=True)
