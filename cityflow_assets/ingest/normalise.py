@@ -34,7 +34,8 @@ def whole(value: pl.Expr, times: int = 1) -> pl.Expr:
     """With `times`, halves round away from zero. Polars takes three times as long over this."""
 
     def convert(batch: pl.Series) -> pl.Series:
-        scaled = batch.to_numpy() * float(times)
+        with np.errstate(over="ignore"):  # Infinity is held at LARGEST like any wild value.
+            scaled = batch.to_numpy() * float(times)
         if times > 1:
             scaled += np.copysign(_NEARLY_HALF, scaled)
         unknown = np.isnan(scaled)
