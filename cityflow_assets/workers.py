@@ -69,8 +69,7 @@ def fork_server() -> ForkServerContext:
     """The server imports once, and forks each worker before any engine has started a thread."""
     # dbt makes semaphores in each worker. They are cleaned up after it is killed, but noisily.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-    for name, value in _TUNING.items():
-        os.environ.setdefault(name, value)
+    os.environ.update(_TUNING)  # Importing Polars sets the first of them to its own default.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["cityflow_assets.graph.preload"])
     return context
