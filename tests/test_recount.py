@@ -10,6 +10,7 @@ from homes import JANUARY, SCALES
 
 from cityflow_assets.home.receipts import read_receipt
 from cityflow_assets.metrics import reconcile, recount
+from cityflow_assets.metrics.lake_trips import Lake
 from cityflow_assets.reading import open_warehouse
 
 
@@ -26,15 +27,15 @@ def of_taxis(catalogue):
 def test_every_rollup_of_every_service_is_confirmed(small, monkeypatch, service):
     monkeypatch.setattr(recount, "_ROWS_AT_ONCE", 100)
     with open_warehouse(small.home) as (db, catalogue):
-        assert recount.confirm_rollups(db, catalogue, files_of(small.home, service)) == of_taxis(
-            catalogue
-        )
+        assert recount.confirm_rollups(
+            Lake.of(db), catalogue, files_of(small.home, service)
+        ) == of_taxis(catalogue)
 
 
 def test_a_real_month_is_confirmed(green_home):
     with open_warehouse(green_home) as (db, catalogue):
         files = files_of(green_home, "green", "2025-03")
-        assert recount.confirm_rollups(db, catalogue, files) == of_taxis(catalogue)
+        assert recount.confirm_rollups(Lake.of(db), catalogue, files) == of_taxis(catalogue)
 
 
 def damaged(rows, table, rng):
@@ -78,7 +79,7 @@ def test_no_damage_is_confirmed(small, tmp_path, service):
             ):
                 rows.write_parquet(tmp_path / "wrong.parquet")
                 given = {"trips": files["trips"], name: tmp_path / "wrong.parquet"}
-                assert recount.confirm_rollups(db, catalogue, given) == set(), name
+                assert recount.confirm_rollups(Lake.of(db), catalogue, given) == set(), name
 
 
 def test_duckdb_decides_what_is_not_confirmed(small, tmp_path):
@@ -86,7 +87,7 @@ def test_duckdb_decides_what_is_not_confirmed(small, tmp_path):
     with open_warehouse(small.home) as (db, catalogue):
         odd = replace(catalogue.components["tipped_trips"], where="list_max([tip_usd]) > 0")
         catalogue = replace(catalogue, components=catalogue.components | {odd.name: odd})
-        assert "rollup_zone_day" not in recount.confirm_rollups(db, catalogue, files)
+        assert "rollup_zone_day" not in recount.confirm_rollups(Lake.of(db), catalogue, files)
         assert reconcile.reconcile_rollups(db, catalogue, {"yellow": files}) == []
         flows = pl.read_parquet(files["rollup_flow"].read_bytes()).with_columns(pl.col("trips") + 1)
         flows.write_parquet(tmp_path / "wrong.parquet")

@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 
 from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Table
+from cityflow_assets.metrics.lake_trips import Lake
 from cityflow_assets.metrics.query import Question, answer_sql, best_source
 from cityflow_assets.metrics.recount import confirm_rollups
 from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql, services_sql
@@ -70,7 +71,8 @@ def reconcile_rollups(
 
     `files` has, for each service of one month, the `trips` file and the rollups.
     """
-    confirmed = {service: confirm_rollups(db, catalogue, own) for service, own in files.items()}
+    lake = Lake.of(db)
+    confirmed = {service: confirm_rollups(lake, catalogue, own) for service, own in files.items()}
     differences = []
     for table in catalogue.rollups_in_build_order():
         held = {service: own for service, own in files.items() if table.name in own}

@@ -1,4 +1,4 @@
-"""Confirms written rollups against the trips, in one pass and without DuckDB.
+"""Confirms written rollups against the trips, in one pass and without DuckDB's aggregates.
 
 Each cell of a rollup gets a 64-bit weight from its component and its key. The weighted sum of the
 cells must equal that of the trips, modulo 2**64. Weights are odd, so one wrong cell always changes
@@ -6,37 +6,30 @@ the sum, and several cancel only as hashes collide. Whatever is not confirmed he
 differs or because Polars cannot run its SQL, is compared in DuckDB, which names the cell.
 """
 
-import random
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache, reduce
-from operator import mul
+from functools import lru_cache, reduce
+from operator import add, mul
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import numpy as np
-import numpy.typing as npt
 import polars as pl
 
-from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Component, Table
-from cityflow_assets.metrics.lake_trips import in_lake_units, look_up, scan_trips
+from cityflow_assets.metrics.catalogue import TRIPS, Catalogue, Component
+from cityflow_assets.metrics.lake_trips import Lake, in_lake_units
 from cityflow_assets.metrics.rollup_sql import dimension_sql
+from cityflow_assets.metrics.weights import Array, Weights, dimension_weights, hashed, weight
 
-Array = npt.NDArray[Any]
-
-_ROWS_AT_ONCE = 61_440
+_ROWS_AT_ONCE = 122_880
 _MODULUS = 2**64
-_sql = cache(pl.sql_expr)
+_CANNOT = (pl.exceptions.PolarsError, duckdb.Error, IndexError)
 
 
-@cache
-def _weight(name: str) -> int:
-    return random.Random(name).getrandbits(64) | 1
-
-
-def _hashed(value: pl.Expr, dimension: str) -> pl.Expr:
-    return value.to_physical().hash(_weight(dimension)) | 1
+@lru_cache(None, typed=True)
+def _sql(text: str, unknown: int) -> pl.Expr:
+    return pl.sql_expr(text).to_physical().fill_null(unknown)
 
 
 def _condition(component: Component) -> str:
@@ -60,24 +53,29 @@ def _positions(column: pl.Series, value: bool) -> Array:
 class _Batch:
     """Some trips. Most conditions hold for nearly all or nearly none, so the rest are listed."""
 
-    def __init__(self, frame: pl.DataFrame, usual: dict[str, bool]) -> None:
+    def __init__(
+        self, frame: pl.DataFrame, dimensions: Mapping[str, Weights], usual: dict[str, bool]
+    ) -> None:
         self.size, self.usual = len(frame), usual
-        self._keys: dict[tuple[str, ...], Array] = {}
-        self.summands: dict[str | None, Array] = {None: np.ones(self.size, np.uint64)}
+        self.summands: dict[str, Array] = {}
         self.unusual: dict[str, Array] = {}
+        read = {}
         for column in frame:
             kind, name = column.name.split(" ", 1)
             if kind == "by":
-                self._keys[name,] = column.to_numpy()
+                read[name] = column.to_numpy()
             elif kind == "add":
-                self.summands[name] = column.to_numpy().astype(np.int64).view(np.uint64)
+                self.summands[name] = column.to_numpy()
             else:
                 true = int(column.sum())
                 is_usual = usual.setdefault(name, 2 * true > self.size)
                 self.unusual[name] = np.empty(0, np.intp)
                 if true != is_usual * self.size:
                     self.unusual[name] = _positions(column, not is_usual)
-        self._weighted: dict[tuple[str, ...], Array] = {}
+        self._keys: dict[tuple[str, ...], Array] = {}
+        for name, it in dimensions.items():
+            own = read[it.read.meta.output_name()]
+            self._keys[name,] = (own if it.table is None else it.table.take(own)).view(np.int64)
 
     def keys(self, by: tuple[str, ...]) -> Array:
         """Rollups whose first dimensions are the same share their product."""
@@ -85,118 +83,135 @@ class _Batch:
             self._keys[by] = self.keys(by[:-1]) * self._keys[by[-1:]]
         return self._keys[by]
 
-    def weighted(self, components: list[Component]) -> Array:
-        """For each trip, the weighted sum of what it adds to these components."""
-        names = tuple(it.name for it in components)
-        if names not in self._weighted:
-            total = self._weighted[names] = np.zeros(self.size, np.uint64)
-            factors: dict[str | None, int] = {}
-            for it in components:
-                weight, summand = _weight(it.name), _summand(it)
-                if self.usual[_condition(it)]:
-                    factors[summand] = (factors.get(summand, 0) + weight) % _MODULUS
-                    weight = _MODULUS - weight
-                if len(rest := self.unusual[_condition(it)]):
-                    total[rest] += self.summands[summand][rest] * np.uint64(weight)
-            for summand, factor in factors.items():
-                total += self.summands[summand] * np.uint64(factor)
-        return self._weighted[names]
+    def weigh(self, components: list[Component], keys: Array) -> int:
+        """The weighted sum of all that these trips add to these components."""
+        whole: dict[str | None, int] = {}
+        total = 0
+        for it in components:
+            summand, rows = _summand(it), self.unusual[_condition(it)]
+            own = self._summed(summand, keys, rows) if len(rows) else 0
+            if self.usual[_condition(it)]:
+                if summand not in whole:
+                    whole[summand] = self._summed(summand, keys, slice(None))
+                own = whole[summand] - own
+            total += own * weight(it.name)
+        return total
+
+    def _summed(self, summand: str | None, keys: Array, rows: Array | slice) -> int:
+        if summand:
+            return int(np.einsum("i,i", keys[rows], self.summands[summand][rows]))
+        return int(keys[rows].sum())
 
 
-class _Recount:
-    def __init__(
-        self, table: Table, components: list[Component], path: Path, types: pl.Schema
-    ) -> None:
-        self.by, self.components = tuple(table.by), components
-        keys = (_hashed(pl.col(name).cast(types[name]), name) for name in table.by)
-        written = pl.read_parquet(path, glob=False, hive_partitioning=False)
-        cells = written.select(pl.col(table.components).to_physical().cast(pl.Int64))
-        self.keys = written.select(reduce(mul, keys)).to_series().to_numpy()
-        self.nulls = cells.select(pl.all().is_null()).to_numpy()
-        values = cells.select(pl.all().fill_null(0)).to_numpy()
-        self.trips = values[:, table.components.index("trips")].copy()
-        weights = np.array([_weight(name) for name in table.components], np.uint64)
-        self.balance = int(self.keys @ values.view(np.uint64) @ weights)
-        self.order = self.keys.argsort()
-        self.keys = self.keys[self.order]
+class _Written:
+    """One rollup's file."""
+
+    def __init__(self, by: Mapping[str, Weights], components: list[Component], path: Path) -> None:
+        self.by, self.components = tuple(by), components
+        keys = (hashed(pl.col(name).cast(it.value_type), name) for name, it in by.items())
+        cells = pl.col([it.name for it in components])
+        written = (
+            pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            .select(
+                cells.to_physical().cast(pl.Int64).fill_null(0),
+                cells.is_null().name.prefix("no "),
+                reduce(mul, keys).reinterpret(signed=True).alias(""),
+            )
+            .collect(engine="in-memory")
+        )
+        self.cells = {it.name: it.to_numpy() for it in written}
+        self.keys = self.cells[""]
         # A sum of no trips is NULL, which weighs the same as 0. So each sum's trips are counted.
-        self.unusual = {_condition(it): np.zeros_like(self.trips) for it in components if it.sum}
+        self.counts = {_condition(it): it.name for it in components if it.count}
+        uncounted = {_condition(it) for it in components} - self.counts.keys()
+        self.unusual = {it: np.zeros_like(self.keys) for it in uncounted}
+        self.order = self.keys.argsort()
+        self.ordered = self.keys[self.order]
 
-    def subtract(self, batch: _Batch) -> None:
-        keys = batch.keys(self.by)
-        self.balance -= int(keys @ batch.weighted(self.components))
+    def weigh(self) -> int:
+        return sum(int(self.keys @ self.cells[it.name]) * weight(it.name) for it in self.components)
+
+    def count_unusual(self, batch: _Batch) -> None:
         if self.unusual and len(self.keys):
             is_unusual, rows = np.zeros(batch.size, bool), np.empty(batch.size, np.intp)
             for condition in self.unusual:
                 is_unusual[batch.unusual[condition]] = True
-            rows[is_unusual] = self.order[self.keys[:-1].searchsorted(keys[is_unusual])]
+            at = np.flatnonzero(is_unusual)
+            rows[at] = self.order[self.ordered[:-1].searchsorted(batch.keys(self.by)[at])]
             for condition, counts in self.unusual.items():
                 np.add.at(counts, rows[batch.unusual[condition]], 1)
 
-    def agrees(self, usual: Mapping[str, bool]) -> bool:
-        def has_right_nulls(it: Component, nulls: Array) -> bool:
-            if not it.sum:
+    def has_right_rows_and_nulls(self, usual: Mapping[str, bool]) -> bool:
+        trips = self.cells["trips"]
+
+        def has_right_nulls(it: Component) -> bool:
+            nulls = self.cells[f"no {it.name}"]
+            if it.count:
                 return not nulls.any()
-            none = self.trips if usual.get(_condition(it)) else 0
-            return np.array_equal(nulls, self.unusual[_condition(it)] == none)
+            if count := self.counts.get(condition := _condition(it)):
+                return np.array_equal(nulls, self.cells[count] == 0)
+            none = trips if usual.get(condition) else 0
+            return np.array_equal(nulls, self.unusual[condition] == none)
 
-        return (
-            not self.balance % _MODULUS
-            and bool((self.trips > 0).all() and np.diff(self.keys).all())
-            and all(map(has_right_nulls, self.components, self.nulls.T))
-        )
-
-
-def _dimensions(
-    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, names: Iterable[str]
-) -> dict[str, pl.Expr]:
-    """Those that Polars can parse. DuckDB works out what follows from the date, once a day."""
-    found = {}
-    for name in names:
-        with suppress(pl.exceptions.PolarsError):
-            if catalogue.dimensions[name].of != "date":
-                found[name] = pl.sql_expr(dimension_sql(catalogue, TRIPS, name))
-                continue
-            days, values = db.sql(
-                f"""select date, {catalogue.dimensions[name].sql}
-                from (select date_day as date from dim_date) order by 1"""
-            ).pl()
-            if values.dtype == pl.String:
-                values = values.cast(pl.Enum(values.drop_nulls().unique()))
-            day = pl.col("pickup_date").to_physical() - days.to_physical()[0]
-            found[name] = look_up(values, day)
-    return found
+        has_right_rows = (trips > 0).all() and np.diff(self.ordered).all()
+        return bool(has_right_rows) and all(map(has_right_nulls, self.components))
 
 
-def confirm_rollups(
-    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, files: Mapping[str, Path]
-) -> set[str]:
-    """Those of one service-month's rollups that equal its trips in every cell."""
-    trips = scan_trips(db, files["trips"])
+def _confirm(
+    trips: pl.LazyFrame, dimensions: Mapping[str, Weights], rollups: list[_Written]
+) -> bool:
+    """`trips` has what `_Batch` reads."""
+    # The components that the same rollups hold are weighed once, by the sum of those rollups' keys.
+    groups: dict[tuple[_Written, ...], list[Component]] = {}
+    for component in {it.name: it for rollup in rollups for it in rollup.components}.values():
+        holders = tuple(it for it in rollups if component.name in it.cells)
+        groups.setdefault(holders, []).append(component)
+    balance = sum(it.weigh() for it in rollups)
+    usual: dict[str, bool] = {}
+    for frame in trips.collect_batches(chunk_size=_ROWS_AT_ONCE):
+        batch = _Batch(frame, dimensions, usual)
+        for holders, components in groups.items():
+            balance -= batch.weigh(components, reduce(add, (batch.keys(it.by) for it in holders)))
+        for rollup in rollups:
+            rollup.count_unusual(batch)
+    return not balance % _MODULUS and all(it.has_right_rows_and_nulls(usual) for it in rollups)
+
+
+def _component_columns(components: list[Component]) -> dict[str, pl.Expr]:
+    columns = {}
+    for it in components:
+        columns[f"if {_condition(it)}"] = _sql(_condition(it), False)
+        if summand := _summand(it):
+            columns[f"add {summand}"] = _sql(summand, 0)
+    return columns
+
+
+def confirm_rollups(lake: Lake, catalogue: Catalogue, files: Mapping[str, Path]) -> set[str]:
+    """Those of one service-month's rollups that are shown to equal its trips in every cell."""
+    trips = lake.scan(files["trips"])
     tables = [table for table in catalogue.rollups.values() if table.name in files]
-    dimensions = _dimensions(db, catalogue, {name for table in tables for name in table.by})
-    recounts: dict[str, _Recount] = {}
-    columns: dict[str, pl.Expr] = {}
+    uses = Counter(name for table in tables for name in table.by)
+    weights: dict[str, Weights] = {}
+    for name, _ in uses.most_common():
+        with suppress(*_CANNOT):
+            weights[name] = dimension_weights(
+                lake, trips, name, dimension_sql(catalogue, TRIPS, name)
+            )
+    rollups: dict[str, _Written] = {}
+    columns = {f"by {it.read.meta.output_name()}": it.read for it in weights.values()}
     for table in tables:
         components = [catalogue.components[name] for name in table.components]
         is_plain = "trips" in table.components and not any(it.of for it in components)
-        if not is_plain or not dimensions.keys() >= {*table.by}:
+        if not is_plain or not weights.keys() >= {*table.by}:
             continue
-        with suppress(pl.exceptions.PolarsError):
-            by = {name: dimensions[name] for name in table.by}
-            own = {f"by {name}": _hashed(value, name) for name, value in by.items()}
-            for it in components:
-                own[f"if {_condition(it)}"] = _sql(_condition(it)).fill_null(False)
-                if summand := _summand(it):
-                    own[f"add {summand}"] = _sql(summand).to_physical().fill_null(0)
-            types = trips.select(**by, **own).collect_schema()
-            recounts[table.name] = _Recount(table, components, files[table.name], types)
+        with suppress(*_CANNOT):
+            own = _component_columns(components)
+            if not own.keys() <= columns.keys():
+                trips.select(**own).collect_schema()
+            by = {name: it for name, it in weights.items() if name in table.by}
+            rollups[table.name] = _Written(by, components, files[table.name])
             columns |= own
-    usual: dict[str, bool] = {}
-    with suppress(pl.exceptions.PolarsError):
-        for frame in trips.select(**columns).collect_batches(chunk_size=_ROWS_AT_ONCE):
-            batch = _Batch(frame, usual)
-            for recount in recounts.values():
-                recount.subtract(batch)
-        return {name for name, recount in recounts.items() if recount.agrees(usual)}
+    with suppress(*_CANNOT):
+        if rollups and _confirm(trips.select(**columns), weights, [*rollups.values()]):
+            return set(rollups)
     return set()
