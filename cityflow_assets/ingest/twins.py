@@ -25,6 +25,8 @@ def find_candidates(source: pl.LazyFrame, match: Match) -> list[pl.Series]:
     if not match.fields.keys() & {"fare", "ride_id", "bike_id"}:
         return []
     keys = [name for field, name in match.fields.items() if field.startswith(_TIMES_AND_PLACES)]
+    if len(keys) >= 4 and "dropoff_at" in match.fields:
+        keys.remove(match.fields["dropoff_at"])  # It is slow to read, and the rest seldom coincide.
     narrow = source.select(
         reduce(
             add, (pl.selectors.by_name(name).as_expr().hash(seed) for seed, name in enumerate(keys))
