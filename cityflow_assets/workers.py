@@ -1,4 +1,4 @@
-"""Processes that have Dagster and dbt loaded. Their owner needs to import neither."""
+"""Processes that have Dagster and the engines loaded, which their owner need not import."""
 
 import importlib
 import multiprocessing
@@ -67,7 +67,7 @@ def share_cores(workers: int) -> None:
 
 def fork_server() -> ForkServerContext:
     """The server imports once, and forks each worker before any engine has started a thread."""
-    # dbt makes semaphores in each worker. They are cleaned up after it is killed, but noisily.
+    # dbt makes semaphores in a worker that compiles. They are cleaned up after it is killed, but noisily.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     os.environ.update(_TUNING)  # Importing Polars sets the first of them to its own default.
     context = multiprocessing.get_context("forkserver")

@@ -1,24 +1,50 @@
 """The dbt project's own unit tests, its calendar, and what the asset graph says about itself."""
 
+import uuid
+from contextlib import contextmanager
 from datetime import date
 
 import dagster as dg
 import holidays
 from dbt.cli.main import dbtRunner
+from dbt.contracts.graph.manifest import Manifest
 from homes import JANUARY
 from support import query
 
+from cityflow_assets.engine import connect
 from cityflow_assets.graph.assembly import build_definitions
 from cityflow_assets.graph.instance import open_instance
 from cityflow_assets.home.receipts import read_receipts
 from cityflow_assets.home.release import CATALOG
-from cityflow_assets.models.dimensions import load_dimensions
-from cityflow_assets.models.session import Session, open_session
+from cityflow_assets.models.dimensions import add_reference
+from cityflow_assets.models.session import Session
+from cityflow_assets.publish.contents import next_contents
+from cityflow_assets.publish.warehouse import add_sources
 from cityflow_assets.sqltext import literal
 
 
+@contextmanager
+def beside_dbt(home, scratch):
+    """A session, and a function that runs dbt itself in its database."""
+    # dbt opens the same database by this name, and takes what follows the slash as its catalog.
+    database = f":memory:{uuid.uuid4().hex}/memory"
+    with connect(scratch, database) as db:
+        session = Session(home, db)
+        parsed = (session.project.folder / "target" / "partial_parse.msgpack").read_bytes()
+
+        def dbt(*command):
+            given = ("--vars", f"{{database: '{database}'}}", "--no-write-json")
+            outcome = dbtRunner(Manifest.from_msgpack(parsed)).invoke(
+                [*command, *given, *session.project.arguments(scratch)]
+            )
+            assert outcome.exception is None
+            return outcome.result
+
+        yield session, dbt
+
+
 def test_the_dbt_unit_tests_pass(small, tmp_path):
-    with open_session(small.home, tmp_path) as session:
+    with beside_dbt(small.home, tmp_path) as (session, dbt):
         # A unit test takes the columns and types of its inputs from the relations themselves.
         session.db.execute(
             f"""attach {literal(small.home.current / CATALOG)} as released (read_only);
@@ -26,34 +52,38 @@ def test_the_dbt_unit_tests_pass(small, tmp_path):
         )
         for source in ("reference.zone_lookup", "receipts.failures"):
             session.add_rows(source, [])
-        outcome = dbtRunner(session.project.manifest).invoke(
-            [
-                *("test", "--select", "test_type:unit", "--no-write-json"),
-                *("--vars", f"{{database: '{session.database}'}}"),
-                *session.project.arguments(tmp_path),
-            ]
-        )
-    assert outcome.exception is None
-    assert [(it.node.name, it.message) for it in outcome.result if it.status != "pass"] == []
-    assert len(outcome.result) == len(session.project.nodes["unit_tests"]) >= 4
+        results = dbt("test", "--select", "test_type:unit")
+    assert [(it.node.name, it.message) for it in results if it.status != "pass"] == []
+    assert len(results) == len(session.project.nodes["unit_tests"]) >= 4
 
 
 def test_compiled_sql_builds_and_tests_what_dbt_itself_does(small, tmp_path):
-    builds = [it.committed for it in read_receipts(small.home, JANUARY).values()]
-    found = []
-    for build_month in (Session.dbt, Session.compiled_dbt):
-        with open_session(small.home, tmp_path) as session:
-            load_dimensions(session)
-            session.add_lake("trips", builds)
-            checks = sorted(build_month(session, "month"), key=lambda it: it.name)
-            rows = {
-                name: session.db.execute(f"select sum(hash(it)) from {name} as it").fetchall()
-                for name in (model["name"] for model in session.project.models("month"))
-            }
-        found.append((checks, rows))
-    assert found[0] == found[1]
-    assert len(checks) == 5
-    assert rows["rollup_hour"] != [(None,)]
+    def contents(session):
+        names = session.db.execute("show tables")
+        return {
+            name: session.db.execute(
+                f"select any_value(typeof(it)), sum(hash(it)) from {name} as it"
+            ).fetchall()
+            for (name,) in names.fetchall()
+        }
+
+    @contextmanager
+    def with_sources():
+        with beside_dbt(small.home, tmp_path) as (session, dbt):
+            add_reference(session)
+            add_sources(session, next_contents(small.home, read_receipts(small.home)))
+            yield session, dbt
+
+    with with_sources() as (session, _):
+        checks = [it for stage in ("dimensions", "month", "release") for it in session.build(stage)]
+        ours = contents(session)
+    with with_sources() as (session, dbt):
+        results = dbt("build", "--exclude", "test_type:unit")
+        assert contents(session) == ours
+    tests = {it.node.name: it.failures for it in results if it.node.resource_type == "test"}
+    assert tests == {it.name: it.figures["failing_rows"] for it in checks}
+    assert len(tests) == len(checks) >= 14
+    assert len(ours) == len(results) - len(tests) > 30
 
 
 def test_holidays_are_the_federal_ones(small):

@@ -1,10 +1,6 @@
 """Asset and check specs for the dbt models and tests of one stage."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import dagster as dg
-from dagster_dbt import DagsterDbtTranslator
 
 from cityflow_assets.graph.stages import MONTHS, column_schema
 from cityflow_assets.models.project import Node, Project
@@ -22,20 +18,6 @@ _SOURCE_ASSETS = {
 }
 
 
-class Translator(DagsterDbtTranslator):
-    def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
-        folder = str(dbt_resource_props["fqn"][1])
-        return "trips" if folder in ("staging", "facts") else folder
-
-    def get_description(self, dbt_resource_props: Mapping[str, Any]) -> str:
-        return str(dbt_resource_props["description"])
-
-    def get_partitions_def(
-        self, dbt_resource_props: Mapping[str, Any]
-    ) -> dg.PartitionsDefinition | None:
-        return MONTHS if "month" in dbt_resource_props["tags"] else None
-
-
 def _deps(project: Project, model: Node) -> list[str]:
     names = []
     for kind, *_, name in (parent.split(".") for parent in model["depends_on"]["nodes"]):
@@ -46,18 +28,23 @@ def _deps(project: Project, model: Node) -> list[str]:
 
 
 def dbt_specs(project: Project, stage: str) -> tuple[list[dg.AssetSpec], list[dg.AssetCheckSpec]]:
-    translator = Translator()
-    specs = {}
-    for model in project.models(stage):
-        spec = translator.get_asset_spec(project.nodes, model["unique_id"], None)
-        specs[model["unique_id"]] = spec.replace_attributes(
+    specs = {
+        model["unique_id"]: dg.AssetSpec(
+            model["name"],
+            description=model["description"],
             deps=_deps(project, model),
-            # The translator's own metadata holds the whole manifest, which each run would store.
+            group_name="trips" if model["fqn"][1] in ("staging", "facts") else model["fqn"][1],
+            partitions_def=MONTHS if stage == "month" else None,
+            code_version=model["checksum"]["checksum"],
+            kinds={"dbt", "duckdb"},
+            tags=dict.fromkeys(model["tags"], ""),
             metadata={
                 **column_schema(list(model["columns"].values())),
                 "sql": dg.MetadataValue.md(f"```sql\n{model['raw_code']}\n```"),
             },
         )
+        for model in project.models(stage)
+    }
     checks = [
         dg.AssetCheckSpec(
             test["name"],

@@ -1,4 +1,4 @@
-"""Starts each run of `cityflow dev` as a fork of a process that has Dagster and dbt loaded.
+"""Starts each run of `cityflow dev` as a fork of a process that has Dagster and the engines loaded.
 
 Dagster's own launcher imports them anew for each run, which takes longer than most months do.
 """

@@ -6,8 +6,6 @@ import gc
 gc.disable()
 
 import dagster._core.storage.schedules  # noqa: E402, F401
-import dbt.adapters.duckdb  # noqa: E402
-import dbt.cli.main  # noqa: E402, F401
 import pandas  # noqa: E402, F401
 
 import cityflow_assets.graph.event_log  # noqa: E402

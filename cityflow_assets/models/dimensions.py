@@ -1,10 +1,11 @@
 """The dimensions stage: built once for each zone lookup, and loaded into every later session."""
 
 from cityflow_assets.checks import Outcome
+from cityflow_assets.engine import borrow
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Dimensions
 from cityflow_assets.home.stamps import store
-from cityflow_assets.models.session import Session, open_session
+from cityflow_assets.models.session import Session
 from cityflow_assets.models.versions import dimensions_version
 from cityflow_assets.months import first_day
 from cityflow_assets.services import SERVICES
@@ -14,24 +15,29 @@ from cityflow_assets.zones.facts import LOOKUP_FILE
 from cityflow_assets.zones.lookup import read_lookup
 
 
+def add_reference(session: Session) -> None:
+    lookup = read_lookup(session.home.zones / LOOKUP_FILE)
+    session.add_rows("reference.zone_lookup", lookup.to_dicts())
+    session.add_rows(
+        "reference.services",
+        (
+            {
+                "service": it.name,
+                "label": it.label,
+                "kind": it.kind,
+                "first_month": first_day(it.first_month),
+            }
+            for it in SERVICES.values()
+        ),
+    )
+
+
 def build_dimensions(home: Home) -> Outcome:
     sync_zones(home)
-    with home.staging("dimensions") as staging, open_session(home, staging) as session:
-        version = dimensions_version(home)
-        session.add_rows("reference.zone_lookup", read_lookup(home.zones / LOOKUP_FILE).to_dicts())
-        session.add_rows(
-            "reference.services",
-            (
-                {
-                    "service": it.name,
-                    "label": it.label,
-                    "kind": it.kind,
-                    "first_month": first_day(it.first_month),
-                }
-                for it in SERVICES.values()
-            ),
-        )
-        checks = session.dbt("dimensions")
+    with home.staging("dimensions") as staging, borrow(staging) as db:
+        session, version = Session(home, db), dimensions_version(home)
+        add_reference(session)
+        checks = session.build("dimensions")
         paths = {
             model["name"]: staging / f"{model['name']}.parquet"
             for model in session.project.models("dimensions")

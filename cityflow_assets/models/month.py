@@ -19,14 +19,15 @@ from cityflow_assets.home.stamps import store
 from cityflow_assets.metrics.catalogue import load_catalogue
 from cityflow_assets.metrics.reconcile import reconcile_rollups
 from cityflow_assets.models.dimensions import ensure_dimensions, load_dimensions
-from cityflow_assets.models.project import load_project
 from cityflow_assets.models.session import Session
 from cityflow_assets.models.versions import model_version
 from cityflow_assets.sources.disk import discard_raw
 from cityflow_assets.sqltext import literal, read_parquet
 
 RECONCILE = "rollups_reconcile_with_trips"
-_PARQUET = "compression zstd, compression_level 1, write_bloom_filter false"
+# Sums are packed as differences, since they seldom repeat.
+_PARQUET = """parquet_version v2, dictionary_size_limit 300,
+    compression zstd, compression_level 1, write_bloom_filter false"""
 
 
 def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> Outcome:
@@ -41,15 +42,14 @@ def _model(home: Home, receipts: list[Receipt], staging: Path, version: str) -> 
         for build in builds
     }
     with borrow(staging) as db:
-        session = Session(home, db, load_project(home), staging)
+        session = Session(home, db)
         load_dimensions(session)
         session.add_lake("trips", builds)
-        checks = session.compiled_dbt("month", skip=whole.rollups.keys() - catalogue.rollups.keys())
+        checks = session.build("month", skip=whole.rollups.keys() - catalogue.rollups.keys())
         figures = {name: {"rows": session.count(name)} for name in catalogue.rollups}
         for service, paths in staged.items():
             for name, path in paths.items():
-                order = ", ".join(catalogue.rollups[name].by[2:]) or "month"
-                rows = f"from {name} where service = '{service}' order by {order}"
+                rows = f"from {name} where service = '{service}'"
                 db.execute(f"copy ({rows}) to {literal(path)} ({_PARQUET})")
         written = {
             it.service: {"trips": it.files["trips"].file(home), **staged[it.service]}

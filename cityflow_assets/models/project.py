@@ -3,10 +3,13 @@
 import json
 import shutil
 import tempfile
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from graphlib import TopologicalSorter
+from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import platformdirs
 import yaml
@@ -17,9 +20,6 @@ from cityflow_assets.home.stamps import digest, sha256
 from cityflow_assets.metrics.catalogue import Catalogue, Table, catalogue_path, load_catalogue
 from cityflow_assets.metrics.rollup_sql import columns_sql, component_type
 from cityflow_assets.models.versions import DBT_VARS, PROJECT, tree_version
-
-if TYPE_CHECKING:
-    from dbt.contracts.graph.manifest import Manifest
 
 Node = dict[str, Any]
 
@@ -35,14 +35,6 @@ class Project:
         """The manifest as plain data."""
         return dict(json.loads((self.folder / "target" / "manifest.json").read_bytes()))
 
-    @cached_property
-    def manifest(self) -> "Manifest":
-        from dbt.contracts.graph.manifest import Manifest
-
-        return Manifest.from_msgpack(
-            (self.folder / "target" / "partial_parse.msgpack").read_bytes()
-        )
-
     def models(self, stage: str) -> list[Node]:
         nodes = self.nodes["nodes"].values()
         return [
@@ -54,6 +46,29 @@ class Project:
         return [
             node for node in self.nodes["nodes"].values() if node.get("attached_node") in models
         ]
+
+    def in_build_order(
+        self, stage: str, also: Collection[str], skip: Container[str]
+    ) -> Iterator[Node]:
+        """Models after their parents, and each of the stage's tests as soon as it can run."""
+        models = {
+            key: node
+            for key, node in self.nodes["nodes"].items()
+            if node["resource_type"] == "model"
+            and (stage in node["tags"] or node["name"] in also)
+            and node["name"] not in skip
+        }
+        tests = [it for it in self.tests(stage) if it["attached_node"] in models]
+        parents = {key: models.keys() & it["depends_on"]["nodes"] for key, it in models.items()}
+        order = [
+            *TopologicalSorter({key: sorted(parents[key]) for key in sorted(models)}).static_order()
+        ]
+        for place, key in enumerate(order):
+            yield models[key]
+            for test in tests:
+                reads = test["depends_on"]["nodes"]
+                if key in reads and {*order[place + 1 :]}.isdisjoint(reads):
+                    yield test
 
     def source_columns(self, source: str) -> dict[str, str]:
         """The names and types of the columns of a source such as `lake.trips`."""
@@ -121,8 +136,8 @@ def _prepare(folder: Path, catalogue: Catalogue) -> None:
         draft = Project(Path(scratch) / "project")
         shutil.copytree(PROJECT, draft.folder, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
         _complete(draft.folder, catalogue)
-        month = ("--select", "tag:month", "--exclude", "test_type:unit", "--no-introspect")
-        compiled = dbtRunner().invoke(["compile", *month, *draft.arguments(draft.folder)])
+        command = ("compile", "--exclude", "test_type:unit", "--no-introspect")
+        compiled = dbtRunner().invoke([*command, *draft.arguments(draft.folder)])
         if not compiled.success:
             raise CityflowError(f"The dbt project cannot be compiled: {compiled.exception}")
         try:
@@ -133,15 +148,14 @@ def _prepare(folder: Path, catalogue: Catalogue) -> None:
 
 
 _project = cache(Project)
+_DBT_VERSION = metadata.version("dbt-core")
 
 
 def load_project(home: Home | None = None) -> Project:
     """It is kept in the user's cache, as bytecode would be: it holds no data, and can be deleted."""
-    from dbt.version import __version__
-
     package = Path(__file__).parents[1]
     version = digest(
-        __version__,
+        _DBT_VERSION,
         tree_version(PROJECT, "**/*.sql", "**/*.yml"),
         tree_version(package, "models/project.py", "metrics/catalogue.py", "metrics/rollup_sql.py"),
         sha256(catalogue_path(home)),

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cityflow_assets.checks import Check, Outcome, require
+from cityflow_assets.engine import connect
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import now, read_receipts
@@ -13,7 +14,7 @@ from cityflow_assets.home.stamps import Stamp
 from cityflow_assets.metrics.catalogue import FILE, catalogue_path, load_catalogue
 from cityflow_assets.metrics.reconcile import reconcile_published
 from cityflow_assets.models.dimensions import ensure_dimensions
-from cityflow_assets.models.session import open_session
+from cityflow_assets.models.session import Session
 from cityflow_assets.models.versions import model_version
 from cityflow_assets.publish import site
 from cityflow_assets.publish.cleanup import clean_up
@@ -41,7 +42,8 @@ def _require_one_rollup_version(home: Home, contents: Contents) -> None:
 def _draft(home: Home, contents: Contents, lineage: Lineage, draft: Path, scratch: Path) -> Outcome:
     catalogue = load_catalogue(home)
     data = draft / "site" / "data"
-    with open_session(home, scratch) as session:
+    with connect(scratch) as db:
+        session = Session(home, db)
         checks = build_warehouse(session, catalogue, contents)
         catalogue = catalogue.for_services([build.service for build in contents.builds])
         data.mkdir(parents=True)

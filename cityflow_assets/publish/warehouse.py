@@ -9,13 +9,11 @@ from cityflow_assets.checks import Check
 from cityflow_assets.home.receipts import INGESTED_FILES, Build
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.metrics.catalogue import Catalogue
-from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql
 from cityflow_assets.models.dimensions import load_dimensions
 from cityflow_assets.models.session import Session
 from cityflow_assets.months import first_day
 from cityflow_assets.plan import has_current_rules
 from cityflow_assets.publish.contents import Contents
-from cityflow_assets.services import BIKES
 from cityflow_assets.sources.report import report_rows
 from cityflow_assets.sqltext import literal, read_parquet
 
@@ -59,30 +57,22 @@ def _null_counts(build: Build) -> Iterator[Row]:
         yield {"column_name": column, "null_rows": nulls}
 
 
-def _add_feed(session: Session) -> bool:
-    """Make the sources of the bike feed, and say whether any rides have been simulated."""
+def _add_feed(session: Session) -> None:
     files = BikeFiles(session.home)
-    is_simulated = files.sim_trips.exists() and files.stations.exists()
     session.add_rows("feed.feed_stations", [])
-    if is_simulated:
+    if files.sim_trips.exists() and files.stations.exists():
         session.db.execute(
             f"""insert into feed.feed_stations by name from {read_parquet([files.stations])};
             create view feed.simulated_rides as from {read_parquet([files.sim_trips])}"""
         )
     else:
         session.add_rows("feed.simulated_rides", [])
-    return is_simulated
 
 
-def build_warehouse(session: Session, catalogue: Catalogue, contents: Contents) -> list[Check]:
+def add_sources(session: Session, contents: Contents) -> None:
     builds = contents.builds
-    load_dimensions(session)
     for kind in INGESTED_FILES:
         session.add_lake(kind, builds)
-    held = catalogue.for_services([build.service for build in builds]).rollups
-    for name, table in held.items():
-        paths = (it.files[name].file(session.home) for it in builds if table.holds(it.service))
-        session.db.execute(f"create view {name} as from {read_parquet(paths)}")
     for name, rows in {"builds": _builds, "tallies": _tallies, "null_counts": _null_counts}.items():
         keyed = (_key(build.service, build.month) | row for build in builds for row in rows(build))
         session.add_rows(f"receipts.{name}", keyed)
@@ -93,24 +83,21 @@ def build_warehouse(session: Session, catalogue: Catalogue, contents: Contents) 
             for key, it in contents.failures.items()
         ),
     )
+    _add_feed(session)
     session.add_rows("receipts.tlc_report", report_rows(Settings.load(session.home).report))
+
+
+def build_warehouse(session: Session, catalogue: Catalogue, contents: Contents) -> list[Check]:
+    builds = contents.builds
+    load_dimensions(session)
+    add_sources(session, contents)
+    held = catalogue.for_services([build.service for build in builds]).rollups
+    for name, table in held.items():
+        paths = (it.files[name].file(session.home) for it in builds if table.holds(it.service))
+        session.db.execute(f"create view {name} as from {read_parquet(paths)}")
     # The trips were tested month by month. Here they only need their views.
     views = ["stg_trips", "fct_trip"]
-    absent = [table for table in catalogue.rollups_in_build_order() if table.name not in held]
-    if _add_feed(session) or any(build.service == BIKES for build in builds):
-        return session.dbt("release", also=[*views, *(table.name for table in absent)])
-    # With no bikes of any kind, their relations are made empty, which is far quicker without dbt.
-    unused = {model["name"]: model["columns"].values() for model in session.project.models("bikes")}
-    checks = session.dbt("release", also=views, skip=unused)
-    for name, columns in unused.items():
-        listed = ", ".join(f"{it['name']} {it['data_type']}" for it in columns)
-        session.db.execute(f"create table {name} ({listed})")
-    for table in absent:
-        sums = columns_sql(catalogue, table.source, table.by, table.components)
-        session.db.execute(
-            f"create table {table.name} as {select_sql(sums, table.source, 'false')}"
-        )
-    return checks
+    return session.build("release", also=[*views, *(catalogue.rollups.keys() - held.keys())])
 
 
 def save_warehouse(session: Session, path: Path) -> None:
