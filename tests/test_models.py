@@ -83,7 +83,7 @@ def test_compiled_sql_builds_and_tests_what_dbt_itself_does(small, tmp_path):
     tests = {it.node.name: it.failures for it in results if it.node.resource_type == "test"}
     assert tests == {it.name: it.figures["failing_rows"] for it in checks}
     assert len(tests) == len(checks) >= 14
-    assert len(ours) == len(results) - len(tests) > 30
+    assert ours.keys() == {it.node.name for it in results if it.node.resource_type == "model"}
 
 
 def test_holidays_are_the_federal_ones(small):
