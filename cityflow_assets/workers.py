@@ -1,5 +1,6 @@
 """Processes that have Dagster and the engines loaded, which their owner need not import."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -17,10 +18,11 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.machine import THREADS, threads_per_worker
 
 _RUNS = "cityflow_assets.graph.runs"
+# Memory that is handed back between batches or months must be cleared again for the next.
+_KEEP_MEMORY = "dirty_decay_ms:-1,narenas:1,oversize_threshold:0,background_thread:false"
 _TUNING = {
-    # Memory that is handed back between batches or months must be cleared again for the next.
-    "_RJEM_MALLOC_CONF": "dirty_decay_ms:-1,narenas:1,oversize_threshold:0",
-    "DUCKDB_JE_MALLOC_CONF": "dirty_decay_ms:-1,narenas:1,oversize_threshold:0",
+    "_RJEM_MALLOC_CONF": _KEEP_MEMORY,
+    "DUCKDB_JE_MALLOC_CONF": _KEEP_MEMORY,
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "MALLOC_ARENA_MAX": "1",
@@ -58,6 +60,10 @@ def call(function: str, beside: int, home: Home, *arguments: object) -> list[str
         raise CityflowError(
             f"Dagster cannot record its runs in {home.root / 'dagster'}: {cause}."
         ) from None
+    finally:
+        # What outlives a run is Dagster's definitions, which need not be searched for cycles again.
+        gc.collect()
+        gc.freeze()
 
 
 def share_cores(workers: int) -> None:
