@@ -1,15 +1,28 @@
 """How much work this machine can take at once."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 BYTES_PER_WORKER = 2_500_000_000
 THREADS = "CITYFLOW_THREADS"
 """The environment variable that holds a worker's share of the cores."""
+_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(_CORES) or os.cpu_count() or 1
+
+
+def keep_to_share(place: int, shares: int) -> None:
+    """Confine this process to one of so many even shares of the cores, if they divide evenly.
+
+    A month's threads hand batches to each other, which is quickest within one core's cache.
+    """
+    own = _CORES if len(_CORES) % shares else _CORES[place % shares :: shares]
+    for thread in Path("/proc/self/task").glob("*") if own else ():
+        with suppress(OSError):  # The thread has ended, or the cores were taken away.
+            os.sched_setaffinity(int(thread.name), own)
 
 
 def memory_bytes() -> int:

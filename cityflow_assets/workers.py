@@ -12,10 +12,11 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import forkserver
 from multiprocessing.context import ForkServerContext
+from multiprocessing.queues import SimpleQueue
 
 from cityflow_assets.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.machine import THREADS, threads_per_worker
+from cityflow_assets.machine import THREADS, keep_to_share, threads_per_worker
 
 _RUNS = "cityflow_assets.graph.runs"
 # Memory that is handed back between batches or months must be cleared again for the next.
@@ -33,6 +34,8 @@ _TUNING = {
     "POLARS_ROW_GROUP_PREFETCH_SIZE": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+_seat = (0, 1)
+"""This worker's place in its pool, and the size of the pool."""
 
 
 def tie_to_owner() -> None:
@@ -46,11 +49,19 @@ def tie_to_owner() -> None:
     threading.Thread(target=exit_with_owner, daemon=True).start()
 
 
+def _join_pool(places: "SimpleQueue[tuple[int, int]]") -> None:
+    global _seat
+    tie_to_owner()
+    _seat = places.get()
+
+
 def call(function: str, beside: int, home: Home, *arguments: object) -> list[str]:
     """Run a function of `graph.runs` in a worker, as one of `beside` that run at once."""
     from sqlalchemy.exc import DatabaseError
 
     os.environ[THREADS] = str(threads_per_worker(beside))
+    place, workers = _seat
+    keep_to_share(place, workers if beside == workers else 1)
     try:
         return list(getattr(importlib.import_module(_RUNS), function)(home, *arguments))
     except DatabaseError as error:
@@ -89,7 +100,10 @@ def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     forkserver.ensure_running()
     signal.signal(signal.SIGINT, handler)
-    pool = ProcessPoolExecutor(workers, context, tie_to_owner)
+    places = context.SimpleQueue()
+    for place in range(workers):
+        places.put((place, workers))
+    pool = ProcessPoolExecutor(workers, context, _join_pool, (places,))
     others = set(multiprocessing.active_children())
     try:
         yield pool

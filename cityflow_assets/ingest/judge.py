@@ -73,7 +73,7 @@ def _normalised(rows: pl.LazyFrame, normaliser: Normaliser, original: list[str])
         original=pl.struct(pl.selectors.by_name(original)),
         is_unreadable=pl.col(UNREADABLE).is_not_null() if UNREADABLE in schema else pl.lit(False),
         has_invalid_zone=normaliser.has_invalid_zone(),
-        **(_ABSENT | normaliser.stored()),
+        **(_ABSENT | normaliser.stored),
     ).with_columns(**normaliser.evidence())
 
 
@@ -94,7 +94,7 @@ def write_lake_files(
     normaliser = Normaliser(match, schema, month, locate)
     original = [name for name in schema if name in match.columns or name == UNREADABLE]
     normalised = _normalised(source.with_row_index("position"), normaliser, original)
-    trip = [*map(pl.col, _KEYS), *map(_kept, normaliser.stored())]
+    trip = [*map(pl.col, _KEYS), *map(_kept, normaliser.stored)]
     rejected = pl.any_horizontal(rule.name for rule in QUARANTINE)
     flagged = pl.any_horizontal(flag.name for flag in FLAGS)
     paths = {name: folder / f"{name}.parquet" for name in ("trips", "quarantine", "flagged")}
@@ -111,13 +111,13 @@ def write_lake_files(
     )
     columns = pl.Schema([*first.collect_schema().items()][: len(trip)])
     with trips_writer(paths["trips"], columns) as write:
-        for batch in first.collect_batches(chunk_size=ROW_GROUP):
-            aside.add(batch["whole_row"].struct.unnest().filter(batch["is_aside"]))
+        for batch in first.collect_batches():
+            aside.add(batch["whole_row"].struct.unnest()[batch["is_aside"].arg_true()])
             write(batch[columns.names()].filter(batch["is_kept"]))
         rest = _with_verdicts(aside.rows, find_twins(aside.rows, candidates))
         if candidates:
             late = rest.filter(waits, ~rejected).select(trip)
-            for batch in late.collect_batches(chunk_size=ROW_GROUP):
+            for batch in late.collect_batches():
                 write(batch)
 
     as_json = pl.col("original").struct.json_encode()

@@ -1,7 +1,7 @@
 """Expressions that turn a layout's columns, whatever their types, into the lake's columns."""
 
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any
 
@@ -171,6 +171,7 @@ class Normaliser:
             amounts["total"] = reduce(add, rest, self.number(parts[0]))
         return {f"{field}_cents": whole(amount, 100) for field, amount in amounts.items()}
 
+    @cached_property
     def stored(self) -> dict[str, pl.Expr]:
         """The lake columns that this file can fill. The rest are left out, and read as NULL."""
         columns = {

@@ -41,7 +41,7 @@ _VARIED = [
 
 @contextmanager
 def trips_writer(path: Path, columns: pl.Schema) -> Iterator[Callable[[pl.DataFrame], None]]:
-    """Yields a function that adds one row group."""
+    """Yields a function that adds some trips. Row groups are cut from them without a copy."""
     fields = columns.to_frame().to_arrow().schema
     schema = pa.schema(it.with_nullable(it.name not in _NEVER_NULL) for it in fields)
     alike = [name for name in columns if name not in _VARIED]
@@ -55,9 +55,15 @@ def trips_writer(path: Path, columns: pl.Schema) -> Iterator[Callable[[pl.DataFr
         write_batch_size=ROW_GROUP,
         max_rows_per_page=ROW_GROUP,
     ) as writer:
+        held = schema.empty_table()
 
         def write(trips: pl.DataFrame) -> None:
-            if len(trips):  # An empty row group has no statistics, and the audit reads them.
-                writer.write_table(pa.table(trips.to_arrow().columns, schema=schema))
+            nonlocal held
+            held = pa.concat_tables([held, pa.table(trips.to_arrow().columns, schema=schema)])
+            while len(held) >= ROW_GROUP:
+                writer.write_table(held[:ROW_GROUP])
+                held = held[ROW_GROUP:]
 
         yield write
+        if len(held):  # An empty row group has no statistics, and the audit reads them.
+            writer.write_table(held)

@@ -6,10 +6,11 @@ the sum, and several cancel only as hashes collide. Whatever is not confirmed he
 differs or because Polars cannot run its SQL, is compared in DuckDB, which names the cell.
 """
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import add, mul
 from pathlib import Path
 
@@ -22,7 +23,6 @@ from cityflow_assets.metrics.lake_trips import Lake, in_lake_units
 from cityflow_assets.metrics.rollup_sql import dimension_sql
 from cityflow_assets.metrics.weights import Array, Weights, dimension_weights, hashed, weight
 
-_ROWS_AT_ONCE = 122_880
 _MODULUS = 2**64
 _CANNOT = (pl.exceptions.PolarsError, duckdb.Error, IndexError)
 
@@ -32,11 +32,18 @@ def _sql(text: str, unknown: int) -> pl.Expr:
     return pl.sql_expr(text).to_physical().fill_null(unknown)
 
 
+@cache
+def _conjunction(value: str, where: str | None) -> str:
+    parts = [f"({in_lake_units(value)}) is not null"] * (value != "*")
+    if where:
+        known = re.fullmatch(r"(\w+) is not null", where)
+        parts.append(f"({in_lake_units(known[1])}) is not null" if known else f"({where})")
+    return " and ".join(sorted(parts)) or "pickup_zone_id is not null"
+
+
 def _condition(component: Component) -> str:
-    """Which trips a component takes in."""
-    value = component.count or component.sum
-    known = f"({'pickup_zone_id' if value == '*' else value}) is not null"
-    return f"{known} and ({component.where})" if component.where else known
+    """Which trips a component takes in. Components that take the same ones mostly spell it alike."""
+    return _conjunction(component.count or component.sum or "*", component.where)
 
 
 def _summand(component: Component) -> str | None:
@@ -168,7 +175,7 @@ def _confirm(
         groups.setdefault(holders, []).append(component)
     balance = sum(it.weigh() for it in rollups)
     usual: dict[str, bool] = {}
-    for frame in trips.collect_batches(chunk_size=_ROWS_AT_ONCE):
+    for frame in trips.collect_batches():
         batch = _Batch(frame, dimensions, usual)
         for holders, components in groups.items():
             balance -= batch.weigh(components, reduce(add, (batch.keys(it.by) for it in holders)))

@@ -1,5 +1,6 @@
 with flows as (
     select * from {{ ref('rollup_flow') }}
+    where month in (select month from {{ ref('rollup_bike_rider') }})
 ),
 
 paired as (
