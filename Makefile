@@ -36,7 +36,7 @@ lint: install lint-page
 	$(BIN)/sqlfluff lint cityflow_dbt/models
 
 bench: install
-	$(BIN)/python -u benchmarks/speed.py $(CASES) $(if $(CITYFLOW_TEST_DATA),--real $(CITYFLOW_TEST_DATA)/tlc)
+	$(BIN)/python -u benchmarks/speed.py $(CASES) --rounds $(or $(ROUNDS),1) $(if $(CITYFLOW_TEST_DATA),--real $(CITYFLOW_TEST_DATA)/tlc)
 
 docs: install
 	$(BIN)/python -m cityflow_assets.metrics.reference > docs/metrics.md

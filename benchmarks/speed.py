@@ -1,12 +1,13 @@
 """Times cityflow beside benchmarks/baseline.py on the same generated files.
 
-python benchmarks/speed.py [CASE ...] [--work DIR] [--real DIR]
+python benchmarks/speed.py [CASE ...] [--work DIR] [--real DIR] [--rounds N]
 """
 
 import argparse
 import shutil
 import sys
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 from measure import CITYFLOW, gigabytes, measure, median_seconds
@@ -47,12 +48,15 @@ def build(label: str, source: Path, home: Path, *options: str) -> float:
 def race(source: Path, months: str) -> Path:
     files = [it for it in sorted(source.glob("*.parquet")) if it.stem[-7:] <= months[-7:]]
     print(f"{source.name}: {rows(files):,} rows")
-    home = fresh(work / f"{source.name}-home")
-    ours = build("cityflow", source, home, "--months", months)
-    theirs = measure(*BASELINE, fresh(work / "baseline"), *files)
-    print(f"baseline: {theirs}, disk {gigabytes(work / 'baseline'):.2f} GB")
-    print(f"cityflow is {theirs.seconds / ours:.2f} times as fast")
-    fresh(work / "baseline")
+    home, ratios = work / f"{source.name}-home", []
+    for _ in range(arguments.rounds):
+        ours = build("cityflow", source, fresh(home), "--months", months)
+        theirs = measure(*BASELINE, fresh(work / "baseline"), *files)
+        print(f"baseline: {theirs}, disk {gigabytes(work / 'baseline'):.2f} GB")
+        ratios.append(theirs.seconds / ours)
+        fresh(work / "baseline")
+    each = ", ".join(f"{it:.2f}" for it in ratios)
+    print(f"cityflow is {median(ratios):.2f} times as fast, the median of {each}")
     return home
 
 
@@ -144,6 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--work", type=Path, default=Path("cityflow-bench"), help="Needs 30 GB.")
     parser.add_argument("--real", type=Path, help="The TLC's green months and zone files.")
+    parser.add_argument("--rounds", type=int, default=1, help="How often to run each race.")
     arguments = parser.parse_args()
     work, real = arguments.work.resolve(), arguments.real
     for case in arguments.cases:

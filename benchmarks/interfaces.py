@@ -1,0 +1,74 @@
+"""Times the same months, from an empty home to their release, by each way of starting a build.
+
+python benchmarks/interfaces.py SOURCE MONTHS [--work DIR]
+"""
+
+import argparse
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from measure import CITYFLOW, measure
+
+from cityflow_assets.graph.instance import open_instance
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import current_release
+from cityflow_assets.home.settings import Settings
+from cityflow_assets.months import describe, parse_months
+from cityflow_assets.publish.contents import Manifest
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from daemons import dev
+from homes import wait_for
+
+NEW_YEAR, EVERY_MINUTE = "0 0 1 1 *", "* * * * *"
+
+
+def new_home(schedule: str = NEW_YEAR) -> Home:
+    home = Home(arguments.work.resolve() / "interfaces-home")
+    shutil.rmtree(home.root, ignore_errors=True)
+    home.create()
+    source = str(arguments.source.resolve())
+    Settings(source=source, months=describe(arguments.months), schedule=schedule).save(home)
+    return home
+
+
+def wait_for_release(home: Home) -> float:
+    def is_released() -> bool:
+        builds = Manifest.read(home.current).builds if current_release(home) else []
+        return {it.month for it in builds} >= {*arguments.months}
+
+    wait_for(is_released, "the release", seconds=3600)
+    return time.time()
+
+
+def command_line() -> float:
+    months = describe(arguments.months)
+    return measure(*CITYFLOW, "build", "--months", months, "--home", new_home().root).seconds
+
+
+def backfill() -> float:
+    """From the click."""
+    with dev(home := new_home()) as ui:
+        ui.backfill(arguments.months)
+        clicked = time.time()
+        return wait_for_release(home) - clicked
+
+
+def schedule() -> float:
+    """From the minute at which it is due."""
+    with dev(home := new_home(EVERY_MINUTE)), open_instance(home) as instance:
+        released = wait_for_release(home)
+        [first] = instance.get_run_records(limit=1, ascending=True)
+        return released - first.create_timestamp.replace(second=0, microsecond=0).timestamp()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path, help="A folder whose last months these are.")
+    parser.add_argument("months", type=parse_months)
+    parser.add_argument("--work", type=Path, default=Path("cityflow-bench"))
+    arguments = parser.parse_args()
+    for way in (command_line, backfill, schedule):
+        print(f"{way.__name__}: {way():.1f} s", flush=True)
