@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from decimal import Decimal
 
 import pyarrow.parquet as pq
@@ -13,9 +15,11 @@ from support import cityflow, query
 from cityflow_assets import machine
 from cityflow_assets.graph import runs
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.receipts import read_receipt, write_receipt
 from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release
 from cityflow_assets.ingest import rules
 from cityflow_assets.metrics.catalogue import catalogue_path
+from cityflow_assets.sqltext import literal
 from cityflow_assets.synthetic.month import generate_month
 
 # Computed in SQL straight from the TLC's files: source rows, trips, outside_month, each of reversal
@@ -64,6 +68,49 @@ def test_every_real_row_is_held_and_a_second_build_does_nothing(green_home):
     before = written(green_home), current_release(green_home)
     assert "Nothing to do" in cityflow("build", "--home", green_home.root).stdout
     assert (written(green_home), current_release(green_home)) == before
+
+
+def test_every_real_trip_has_the_times_of_its_source_row(green_home, real_data):
+    files = literal(real_data / "tlc" / "green_tripdata_*.parquet")
+    assert query(
+        green_home,
+        f"""select count(*), count_if(duration_seconds is null) > 0 from fct_trip
+        join read_parquet({files}, union_by_name = true, filename = true, file_row_number = true)
+        on file_row_number = source_row and filename[-15:-9] = strftime(source_month, '%Y-%m')
+        where (pickup_at, dropoff_at) = (lpep_pickup_datetime, lpep_dropoff_datetime)""",
+    ) == [(2_861_711, True)]
+
+
+def test_a_lake_column_of_another_version_is_never_read_as_null(small):
+    small.withdraw_february()
+    receipt = read_receipt(small.home, "green", JANUARY)
+    receipt.committed.audit.nulls["ended_at"] = 0
+    receipt.committed.model_version = "another"
+    write_receipt(small.home, receipt)
+    assert "has the lake column ended_at" in small.run("build", fails=True).stderr
+    assert fingerprint(small.home) == small.before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux confines a process to cores.")
+def test_workers_are_tuned_and_share_the_cores_until_one_is_alone():
+    """Polars is loaded here, as it is in a command that has just checked new zone files."""
+    script = """
+import os, polars
+from cityflow_assets import machine, workers
+
+with workers.worker_pool(1) as pool:
+    print(pool.submit(os.getenv, "_RJEM_MALLOC_CONF").result())
+for place, shares in ((0, machine.cores()), (-1, machine.cores()), (0, machine.cores() + 1), (0, 1)):
+    machine.keep_to_share(place, shares)
+    print(sorted(os.sched_getaffinity(0)))
+"""
+    said = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    allocator, *shares = said.stdout.splitlines()
+    assert allocator.endswith("background_thread:false")
+    cores = sorted(os.sched_getaffinity(0))
+    assert shares == [str(it) for it in (cores[:1], cores[-1:], cores, cores)]
 
 
 @pytest.mark.parametrize(

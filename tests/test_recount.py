@@ -24,9 +24,8 @@ def of_taxis(catalogue):
 
 
 @pytest.mark.parametrize("service", SCALES)
-def test_every_rollup_of_every_service_is_confirmed(small, monkeypatch, service):
-    monkeypatch.setattr(recount, "_ROWS_AT_ONCE", 100)
-    with open_warehouse(small.home) as (db, catalogue):
+def test_every_rollup_of_every_service_is_confirmed(small, service):
+    with open_warehouse(small.home) as (db, catalogue), pl.Config(streaming_chunk_size=100):
         assert recount.confirm_rollups(
             Lake.of(db), catalogue, files_of(small.home, service)
         ) == of_taxis(catalogue)

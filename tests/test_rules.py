@@ -139,7 +139,7 @@ def test_clock_changes(day, start, clock_minutes, minutes):
     row = green(start=datetime.fromisoformat(f"{day} {start}"), seconds=60 * clock_minutes)
     trips = judge([row], day[:7]).trips
     assert trips["duration_seconds"][0] == (minutes and 60 * minutes)
-    assert trips["dropoff_at"][0] == row[DROPOFF]
+    assert trips["dropoff_lag_ms"][0] == 60_000 * (clock_minutes - (minutes or 0))
 
 
 def test_an_app_trip_sums_its_total_and_keeps_its_own_time():

@@ -37,7 +37,8 @@ def _translate(spark: Any, name: str, definition: str) -> str:
         elif table.db:
             table.set("this", exp.to_identifier(f"{table.db}_{table.name}".removeprefix("main_")))
             table.set("db", None)
-    return str(query.sql("spark")).replace("LIST_EXTRACT(", "TRY_ELEMENT_AT(")
+    text = str(query.sql("spark")).replace("LIST_EXTRACT(", "TRY_ELEMENT_AT(")
+    return text.replace("TO_MICROSECONDS(", "INTERVAL 1 MICROSECOND * (")
 
 
 def _register(spark: Any, db: duckdb.DuckDBPyConnection) -> None:

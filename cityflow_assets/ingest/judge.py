@@ -41,6 +41,15 @@ def _kept(column: str) -> pl.Expr:
     return pl.when(~pl.any_horizontal(reasons).fill_null(False)).then(value).alias(column)
 
 
+def _as_stored(column: str) -> pl.Expr:
+    """The dropoff nearly follows from the duration. Storing the rest saves a tenth of the file."""
+    if column != "dropoff_at":
+        return _kept(column)
+    elapsed = (pl.col("dropoff_at") - pl.col("pickup_at")).to_physical()
+    stated = _kept("duration_seconds").fill_null(0).cast(pl.Int64) * 1000
+    return (elapsed - stated).alias("dropoff_lag_ms")
+
+
 class _Aside:
     """Rows that a rule names, or may. They are usually few, but in the wrong file they are all of them."""
 
@@ -94,7 +103,7 @@ def write_lake_files(
     normaliser = Normaliser(match, schema, month, locate)
     original = [name for name in schema if name in match.columns or name == UNREADABLE]
     normalised = _normalised(source.with_row_index("position"), normaliser, original)
-    trip = [*map(pl.col, _KEYS), *map(_kept, normaliser.stored)]
+    trip = [*map(pl.col, _KEYS), *map(_as_stored, normaliser.stored)]
     rejected = pl.any_horizontal(rule.name for rule in QUARANTINE)
     flagged = pl.any_horizontal(flag.name for flag in FLAGS)
     paths = {name: folder / f"{name}.parquet" for name in ("trips", "quarantine", "flagged")}

@@ -13,7 +13,7 @@ from cityflow_assets.ingest.bike_codes import BIKE_CODES
 from cityflow_assets.ingest.layouts import LAYOUTS
 from cityflow_assets.services import BIKES
 
-REVISION = 2
+REVISION = 3
 """Raise this when a change to the ingest code, rather than to its tables, alters its output."""
 
 MAX_QUARANTINED_SHARE = 0.2

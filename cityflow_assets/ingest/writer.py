@@ -26,7 +26,6 @@ _NEVER_NULL = [
 _VARIED = [
     "source_row",
     "pickup_at",
-    "dropoff_at",
     "distance_millimiles",
     "duration_seconds",
     "wait_seconds",

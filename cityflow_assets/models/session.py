@@ -43,6 +43,11 @@ class Session:
         alike: dict[tuple[str, ...], list[Path]] = {}
         for build in builds:
             has = tuple(sorted(build.audit.nulls if kind == "trips" else columns))
+            if unknown := [name for name in has if name not in columns]:
+                raise CityflowError(
+                    f"{build.service} {build.month} has the lake column {unknown[0]}, which this "
+                    "version of cityflow does not know: build the month again from its source."
+                )
             alike.setdefault((build.service, *has), []).append(build.files[kind].file(self.home))
         selects = []
         for (service, *present), paths in alike.items():

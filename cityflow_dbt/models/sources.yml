@@ -15,7 +15,7 @@ sources:
           - {name: pickup_at, data_type: timestamp}
           - {name: pickup_date, data_type: date}
           - {name: pickup_hour, data_type: tinyint}
-          - {name: dropoff_at, data_type: timestamp}
+          - {name: dropoff_lag_ms, data_type: bigint, description: "What dropoff_at exceeds pickup_at by, less any duration_seconds."}
           - {name: pickup_zone_id, data_type: smallint}
           - {name: dropoff_zone_id, data_type: smallint}
           - {name: duration_seconds, data_type: integer}

@@ -19,7 +19,7 @@ select
     pickup_at,
     pickup_date,
     pickup_hour,
-    dropoff_at,
+    pickup_at + to_microseconds(1000 * (1000 * coalesce(duration_seconds, 0) + dropoff_lag_ms)) as dropoff_at,
     duration_seconds,
     wait_seconds,
     on_scene_seconds,

@@ -74,3 +74,16 @@ unit_tests:
         - {source_row: 0, fare_usd: 10.05, tip_usd: null, distance_miles: 1.234, rate_code_id: 2, trip_type: street_hail}
         - {source_row: 1, fare_usd: 0, tip_usd: 0.01, distance_miles: null, rate_code_id: 99, trip_type: dispatch}
         - {source_row: 2, fare_usd: null, tip_usd: null, distance_miles: null, rate_code_id: null, trip_type: null}
+  - name: the_dropoff_is_the_pickup_plus_any_duration_and_the_lag
+    model: stg_trips
+    given:
+      - input: source('lake', 'trips')
+        rows:
+          - {source_row: 0, pickup_at: "2024-03-10 01:50:00", duration_seconds: 1200, dropoff_lag_ms: 3600250}
+          - {source_row: 1, pickup_at: "2024-03-10 01:50:00", duration_seconds: null, dropoff_lag_ms: -60000}
+          - {source_row: 2, pickup_at: "2024-03-10 01:50:00", duration_seconds: 1200, dropoff_lag_ms: null}
+    expect:
+      rows:
+        - {source_row: 0, dropoff_at: "2024-03-10 03:10:00.25"}
+        - {source_row: 1, dropoff_at: "2024-03-10 01:49:00"}
+        - {source_row: 2, dropoff_at: null}
