@@ -66,6 +66,8 @@ def test_every_chart_of_the_demo_has_a_tooltip_a_table_a_csv_and_its_sql(browser
         assert not_ready(page) == {"report-trips": "empty", "report-farebox": "empty"}
         assert_every_question_is_answered(page)
         assert page.locator("body > :first-child").inner_text().strip() == SYNTHETIC_NOTE
+        [unchecked] = page.locator("#checks tbody tr", has_text="Not run").all_inner_texts()
+        assert "of the TLC's report" in unchecked
         charts = [name for name, state in states(page).items() if state == "ready"]
         assert len(charts) >= 28
         page.set_viewport_size({"width": 1280, "height": 800})
