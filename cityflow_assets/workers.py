@@ -84,7 +84,7 @@ def share_cores(workers: int) -> None:
 
 def fork_server() -> ForkServerContext:
     """The server imports once, and forks each worker before any engine has started a thread."""
-    # dbt makes semaphores in a worker that compiles. They are cleaned up after it is killed, but noisily.
+    # Where dbt compiles it makes semaphores. A killed worker's are cleaned up, but noisily.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     os.environ.update(_TUNING)  # Importing Polars sets the first of them to its own default.
     context = multiprocessing.get_context("forkserver")

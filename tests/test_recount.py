@@ -9,7 +9,7 @@ import pytest
 from homes import JANUARY, SCALES
 
 from cityflow_assets.home.receipts import read_receipt
-from cityflow_assets.metrics import reconcile, recount
+from cityflow_assets.metrics import reconcile, recount, weights
 from cityflow_assets.metrics.lake_trips import Lake
 from cityflow_assets.reading import open_warehouse
 
@@ -79,6 +79,25 @@ def test_no_damage_is_confirmed(small, tmp_path, service):
                 rows.write_parquet(tmp_path / "wrong.parquet")
                 given = {"trips": files["trips"], name: tmp_path / "wrong.parquet"}
                 assert recount.confirm_rollups(Lake.of(db), catalogue, given) == set(), name
+
+
+def test_a_sum_of_floats_is_left_to_duckdb_and_the_other_rollups_are_confirmed(small):
+    with open_warehouse(small.home) as (db, catalogue):
+        endless = replace(catalogue.components["passengers"], sum="sqrt(fare_usd) / tolls_usd")
+        odd = replace(catalogue, components=catalogue.components | {endless.name: endless})
+        confirmed = recount.confirm_rollups(Lake.of(db), odd, files_of(small.home, "yellow"))
+    assert of_taxis(catalogue) - confirmed == {"rollup_day", "rollup_zone", "rollup_zone_day"}
+
+
+def test_a_value_past_its_table_of_weights_is_left_to_duckdb(small, monkeypatch, request):
+    files = files_of(small.home, "yellow")
+    monkeypatch.setitem(weights._RANGES, "duration_seconds", 600)
+    weights._tabulated.cache_clear()
+    request.addfinalizer(weights._tabulated.cache_clear)
+    with open_warehouse(small.home) as (db, catalogue):
+        assert recount.confirm_rollups(Lake.of(db), catalogue, files) == set()
+        own = "(from fct_trip where source_month = '2025-01-01')"
+        assert reconcile.reconcile_rollups(db, catalogue, {"yellow": files}, own) == []
 
 
 def test_duckdb_decides_what_is_not_confirmed(small, tmp_path):

@@ -2,15 +2,15 @@
 
 Each cell of a rollup gets a 64-bit weight from its component and its key. The weighted sum of the
 cells must equal that of the trips, modulo 2**64. Weights are odd, so one wrong cell always changes
-the sum, and several cancel only as hashes collide. Whatever is not confirmed here, because it
-differs or because Polars cannot run its SQL, is compared in DuckDB, which names the cell.
+the sum, and several cancel only as hashes collide. Whatever is not confirmed here, because a
+cell differs or Polars cannot run its SQL exactly, is compared in DuckDB, which names the cell.
 """
 
 import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache, lru_cache, reduce
+from functools import cache, reduce
 from operator import add, mul
 from pathlib import Path
 
@@ -25,11 +25,7 @@ from cityflow_assets.metrics.weights import Array, Weights, dimension_weights, h
 
 _MODULUS = 2**64
 _CANNOT = (pl.exceptions.PolarsError, duckdb.Error, IndexError)
-
-
-@lru_cache(None, typed=True)
-def _sql(text: str, unknown: int) -> pl.Expr:
-    return pl.sql_expr(text).to_physical().fill_null(unknown)
+_sql = cache(pl.sql_expr)
 
 
 @cache
@@ -72,7 +68,8 @@ class _Batch:
             if kind == "by":
                 read[name] = column.to_numpy()
             elif kind == "add":
-                self.summands[name] = column.to_numpy()
+                narrow = column if column.dtype == pl.Int32 else column.cast(pl.Int64)
+                self.summands[name] = narrow.to_numpy()
             else:
                 true = int(column.sum())
                 is_usual = usual.setdefault(name, 2 * true > self.size)
@@ -187,9 +184,9 @@ def _confirm(
 def _component_columns(components: list[Component]) -> dict[str, pl.Expr]:
     columns = {}
     for it in components:
-        columns[f"if {_condition(it)}"] = _sql(_condition(it), False)
+        columns[f"if {_condition(it)}"] = _sql(_condition(it)).fill_null(False)
         if summand := _summand(it):
-            columns[f"add {summand}"] = _sql(summand, 0)
+            columns[f"add {summand}"] = _sql(summand).to_physical().fill_null(0)
     return columns
 
 
@@ -213,8 +210,9 @@ def confirm_rollups(lake: Lake, catalogue: Catalogue, files: Mapping[str, Path])
             continue
         with suppress(*_CANNOT):
             own = _component_columns(components)
-            if not own.keys() <= columns.keys():
-                trips.select(**own).collect_schema()
+            new = trips.select(**{key: it for key, it in own.items() if key not in columns})
+            if any(it.is_float() for it in new.collect_schema().dtypes()):
+                continue
             by = {name: it for name, it in weights.items() if name in table.by}
             rollups[table.name] = _Written(by, components, files[table.name])
             columns |= own

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -40,7 +39,7 @@ class Session:
         """Make the source `lake.<kind>`, a view of exactly these builds' files."""
         columns = self.project.source_columns(f"lake.{kind}")
         # A trips file has only its layout's columns, and files are read together only if alike.
-        alike: dict[tuple[str, ...], list[Path]] = {}
+        alike: dict[tuple[str, ...], list[Build]] = {}
         for build in builds:
             has = tuple(sorted(build.audit.nulls if kind == "trips" else columns))
             if unknown := [name for name in has if name not in columns]:
@@ -48,11 +47,14 @@ class Session:
                     f"{build.service} {build.month} has the lake column {unknown[0]}, which this "
                     "version of cityflow does not know: build the month again from its source."
                 )
-            alike.setdefault((build.service, *has), []).append(build.files[kind].file(self.home))
+            alike.setdefault((build.service, *has), []).append(build)
         selects = []
-        for (service, *present), paths in alike.items():
+        for (service, *present), own in alike.items():
             # A constant service lets DuckDB skip the other services' files unopened.
             values = {name: name for name in present} | {"service": literal(service)}
+            if len(own) == 1:  # A constant month is quicker to group by.
+                values["source_month"] = literal(f"{own[0].month}-01")
+            paths = (it.files[kind].file(self.home) for it in own)
             listed = (f"{values.get(name, 'null')}::{it} as {name}" for name, it in columns.items())
             selects.append(f"select {', '.join(listed)} from {read_parquet(paths)}")
         self.db.execute("create schema if not exists lake")
