@@ -25,8 +25,8 @@ from homes import wait_for
 NEW_YEAR, EVERY_MINUTE = "0 0 1 1 *", "* * * * *"
 
 
-def new_home(schedule: str = NEW_YEAR) -> Home:
-    home = Home(arguments.work.resolve() / "interfaces-home")
+def new_home(name: str, schedule: str = NEW_YEAR) -> Home:
+    home = Home(arguments.work.resolve() / f"{name}-home")
     shutil.rmtree(home.root, ignore_errors=True)
     home.create()
     source = str(arguments.source.resolve())
@@ -45,12 +45,12 @@ def wait_for_release(home: Home) -> float:
 
 def command_line() -> float:
     months = describe(arguments.months)
-    return measure(*CITYFLOW, "build", "--months", months, "--home", new_home().root).seconds
+    return measure(*CITYFLOW, "build", "--months", months, "--home", new_home("cli").root).seconds
 
 
 def backfill() -> float:
     """From the click."""
-    with dev(home := new_home()) as ui:
+    with dev(home := new_home("backfill")) as ui:
         ui.backfill(arguments.months)
         clicked = time.time()
         return wait_for_release(home) - clicked
@@ -58,7 +58,7 @@ def backfill() -> float:
 
 def schedule() -> float:
     """From the minute at which it is due."""
-    with dev(home := new_home(EVERY_MINUTE)), open_instance(home) as instance:
+    with dev(home := new_home("schedule", EVERY_MINUTE)), open_instance(home) as instance:
         released = wait_for_release(home)
         [first] = instance.get_run_records(limit=1, ascending=True)
         return released - first.create_timestamp.replace(second=0, microsecond=0).timestamp()

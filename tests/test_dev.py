@@ -64,6 +64,15 @@ def test_a_backfill_and_the_schedule_run_through_to_a_release(tmp_path):
     assert f"yellow {old}: " in run("status", "--home", home.root, fails=True).stdout
 
 
+def test_one_tick_of_the_schedule_asks_for_every_pending_month(small):
+    small.generate("green", "2025-03")
+    definitions = build_definitions(small.home, for_ui=True).get_repository_def()
+    with open_instance(small.home) as instance:
+        context = dg.build_schedule_context(instance, repository_def=definitions)
+        tick = definitions.get_schedule_def("refresh").evaluate_tick(context)
+    assert sorted(it.partition_key for it in tick.run_requests) == ["2025-02", "2025-03"]
+
+
 def test_a_new_home_fetches_and_releases_nothing(tmp_path):
     home = Home(tmp_path)
     home.create()

@@ -66,7 +66,7 @@ def refresh_schedule(home: Home, models: Sequence[dg.AssetKey]) -> dg.ScheduleDe
         months = {month: it for month, it in by_month(tasks).items() if month not in taken}
         for month, services in months.items():
             yield dg.RunRequest(
-                partition_key=month, asset_selection=month_selection(models, services)
+                month, partition_key=month, asset_selection=month_selection(models, services)
             )
         if not months:
             yield dg.SkipReason("Nothing new is published yet.")
