@@ -18,7 +18,7 @@ from cityflow_assets.text.lines import NULLS, blocks, cells_sql, split_lines
 from cityflow_assets.text.numbers import has_decimal_commas, number_sql, parse_numbers
 from cityflow_assets.text.times import Reading, choose_reading
 
-_ROWS_AT_ONCE = 250_000
+_ROWS_AT_ONCE = 60_000
 _MINUTES_AND_SECONDS = r"\d\d:\d\d[.,]\d"
 _LOST_DATES = "a spreadsheet has dropped the date and hour, so get the original file again"
 
@@ -70,6 +70,13 @@ class _Converter:
         return pl.DataFrame(columns | {UNREADABLE: lines["line"].set(~bad, None)})
 
 
+def _every(step: int, lines: pl.LazyFrame) -> pl.DataFrame:
+    """The lines are copied, as each would otherwise hold its whole block of the file in memory."""
+    batches = lines.filter(pl.col("number") % step == 0).collect_batches()
+    kept = [line for batch in batches for line in batch["line"].to_list()]
+    return pl.DataFrame({"line": kept}, {"line": pl.String})
+
+
 def open_delimited(
     path: Path, service: str | None, months: Collection[str], scratch: Path
 ) -> Opened:
@@ -84,8 +91,7 @@ def open_delimited(
             file.write(block)
         file.write("\n")
     lines = pl.scan_lines(body, name="line", glob=False).with_row_index("number", header.line + 1)
-    sampled = lines.filter(pl.col("number") % (count // SAMPLE_ROWS + 1) == 0)
-    _, sample = split_lines(sampled.collect(engine="streaming"), header)
+    _, sample = split_lines(_every(count // SAMPLE_ROWS + 1, lines), header)
     position = {field: header.names.index(name) for field, name in match.fields.items()}
     numeric = [field for field in position if FIELDS[field] in ("money", "number")]
     converter = _Converter(
