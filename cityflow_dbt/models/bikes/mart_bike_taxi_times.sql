@@ -1,6 +1,6 @@
 with flows as (
     select * from {{ ref('rollup_flow') }}
-    where month in (select month from {{ ref('rollup_bike_rider') }})
+    where month in (select bikes.month from {{ ref('rollup_bike_rider') }} as bikes)
 ),
 
 paired as (

@@ -202,7 +202,11 @@ const checks: Chart<Check> = {
         cell: (it) =>
           it.message.startsWith("Nothing to compare")
             ? "Not run"
-            : h("b", { class: it.passed ? "good" : "bad" }, it.passed ? "✓ Pass" : "!\u00a0Warning"),
+            : h(
+                "b",
+                { class: it.passed ? "good" : "bad" },
+                it.passed ? "✓ Pass" : "!\u00a0Warning",
+              ),
       },
       { label: "Check", cell: (it) => it.message },
     ]);
