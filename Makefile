@@ -16,7 +16,7 @@ $(INSTALLED): pyproject.toml requirements.txt
 	$(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.txt --editable .
 	$(BIN)/python -m compileall -q cityflow_assets
-	$(BIN)/python -c "from cityflow_assets.models.project import load_project; load_project()"
+	$(BIN)/python -c "from cityflow_assets.warehouse.project import load_project; load_project()"
 	touch $@
 
 demo: install
@@ -33,13 +33,14 @@ lint: install lint-page
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/sqlfluff lint cityflow_dbt/models
 
 bench: install
 	$(BIN)/python -u benchmarks/speed.py $(CASES) --rounds $(or $(ROUNDS),1) $(if $(CITYFLOW_TEST_DATA),--real $(CITYFLOW_TEST_DATA)/tlc)
 
 docs: install
-	$(BIN)/python -m cityflow_assets.metrics.reference > docs/metrics.md
+	$(BIN)/python -m cityflow_assets.warehouse.metrics.reference > docs/metrics.md
 
 lock:
 	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --all-extras \

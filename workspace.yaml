@@ -1,1 +1,1 @@
-cityflow_assets/graph/workspace.yaml
+cityflow_assets/defs/workspace.yaml

@@ -17,8 +17,8 @@ from measure import CITYFLOW, measure
 from cityflow_assets.api import Warehouse
 from cityflow_assets.home.paths import Home
 from cityflow_assets.synthetic.month import generate_month
+from cityflow_assets.synthetic.schematic import write_schematic
 from cityflow_assets.synthetic.truth import read_truth
-from cityflow_assets.zones.schematic import write_schematic
 
 MONTH, RIDES_AT_SCALE_1 = "2023-08", 3_850_000
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from measure import CITYFLOW, measure
 
-from cityflow_assets.graph.instance import open_instance
+from cityflow_assets.core.months import describe, parse_months
+from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.months import describe, parse_months
 from cityflow_assets.publish.contents import Manifest
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -23,7 +23,7 @@ from measure import CITYFLOW
 
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.warehouse.reading import open_warehouse
 
 MONTHS = ["--months", "2025-01..2025-02", "--services", "yellow,green", "--scale", "0.002"]
 BUILD = ["build", "--force"]

@@ -12,7 +12,7 @@ from statistics import median
 import polars as pl
 from measure import CITYFLOW, gigabytes, measure, median_seconds
 
-from cityflow_assets.months import shift, span
+from cityflow_assets.core.months import shift, span
 from cityflow_assets.synthetic.truth import MARKER
 
 BASELINE = [sys.executable, Path(__file__).with_name("baseline.py")]

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import polars as pl
 
-from cityflow_assets.asking.sql import engine_errors, run_sql
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
-from cityflow_assets.metrics import answers
-from cityflow_assets.metrics.questions import read_question
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.query import answers
+from cityflow_assets.query.questions import read_question
+from cityflow_assets.query.sql import engine_errors, run_sql
+from cityflow_assets.warehouse.reading import open_warehouse
 
 __all__ = ["CityflowError", "CityflowWarning", "Warehouse", "open_home"]
 

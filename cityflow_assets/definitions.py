@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from cityflow_assets.graph.assembly import build_definitions
+from cityflow_assets.defs.assembly import build_definitions
 from cityflow_assets.home.paths import Home
 
 

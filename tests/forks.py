@@ -7,7 +7,7 @@ import sys
 
 from homes import run
 
-from cityflow_assets.graph.runs import Runner
+from cityflow_assets.defs.runs import Runner
 from cityflow_assets.home.paths import Home
 
 

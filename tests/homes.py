@@ -17,9 +17,9 @@ from support import query
 
 from cityflow_assets.cli import main
 from cityflow_assets.home.paths import Home
-from cityflow_assets.reading import open_warehouse
 from cityflow_assets.synthetic.month import generate_month
-from cityflow_assets.zones.schematic import write_schematic
+from cityflow_assets.synthetic.schematic import write_schematic
+from cityflow_assets.warehouse.reading import open_warehouse
 
 SCALES = {"yellow": 0.0002, "green": 0.01, "fhv": 0.0003, "fhvhv": 0.00003}
 """Each gives about 500 rows a month."""
@@ -42,7 +42,7 @@ def run(*arguments, fails=False):
     """Like `support.cityflow`, with the workers' part done here too. `fails=None` allows either."""
     out, err, code = io.StringIO(), io.StringIO(), 0
     with (
-        mock.patch("cityflow_assets.build.worker_pool", _no_pool),
+        mock.patch("cityflow_assets.defs.build.worker_pool", _no_pool),
         mock.patch.object(sys, "argv", ["cityflow", *map(str, arguments)]),
         redirect_stdout(out),
         redirect_stderr(err),

@@ -11,12 +11,12 @@ import polars as pl
 from cityflow_assets.home.receipts import Audit
 from cityflow_assets.ingest import identity
 from cityflow_assets.ingest.judge import write_lake_files
-from cityflow_assets.ingest.layouts import Match
-from cityflow_assets.ingest.reader import open_source
 from cityflow_assets.ingest.stage import ingest
-from cityflow_assets.plan import pending
-from cityflow_assets.request import accept_request
+from cityflow_assets.sources.files.layouts import Match
+from cityflow_assets.sources.files.reader import open_source
+from cityflow_assets.sources.request import accept_request
 from cityflow_assets.sources.stage import fetch
+from cityflow_assets.warehouse.plan import pending
 
 PICKUP, DROPOFF = "lpep_pickup_datetime", "lpep_dropoff_datetime"
 

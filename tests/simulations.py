@@ -12,13 +12,13 @@ import pyarrow as pa
 from scipy.signal import lfilter
 from scipy.special import expit, logit
 
-from cityflow_assets.metrics.catalogue import load_catalogue
-from cityflow_assets.metrics.metric_sql import metric_sql
 from cityflow_assets.statistics import congestion
 from cityflow_assets.statistics.days import fetch, read_calendar
 from cityflow_assets.statistics.decomposition import decompose
 from cityflow_assets.statistics.steps import PENALTY
 from cityflow_assets.statistics.zones import compare_zones
+from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
+from cityflow_assets.warehouse.metrics.metric_sql import metric_sql
 
 DIM_DATE = (files("cityflow_dbt") / "models/dimensions/dim_date.sql").read_text()
 WEEK = np.array([0.97, 1.04, 1.09, 1.12, 1.07, 0.90, 0.81])

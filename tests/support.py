@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.warehouse.reading import open_warehouse
 
 COMMAND = [sys.executable, "-m", "cityflow_assets"]
 

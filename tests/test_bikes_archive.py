@@ -10,7 +10,7 @@ import pytest
 from ingesting import ask, judge_file, take
 from standin import standin
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt, write_receipt
@@ -19,8 +19,8 @@ from cityflow_assets.sources.bike_files import choose_archives, read_name, unpac
 from cityflow_assets.sources.disk import discard_raw
 from cityflow_assets.synthetic import bikes
 from cityflow_assets.synthetic.month import generate_month
+from cityflow_assets.synthetic.schematic import write_schematic
 from cityflow_assets.synthetic.truth import read_truth
-from cityflow_assets.zones.schematic import write_schematic
 
 NEW = (
     "ride_id,rideable_type,started_at,ended_at,start_station_name,start_station_id,"

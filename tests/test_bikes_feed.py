@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 from cityflow_assets.bikes import departures, gbfs, snapshots
 from cityflow_assets.bikes.files import LOCK, BikeFiles
 from cityflow_assets.bikes.poller import poll
-from cityflow_assets.errors import CityflowError
-from cityflow_assets.graph.bike_assets import bike_assets, poll_schedule
-from cityflow_assets.graph.jobs import POLL_JOB
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.defs.bike_assets import bike_assets, poll_schedule
+from cityflow_assets.defs.jobs import POLL_JOB
 from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Settings
@@ -227,7 +227,7 @@ def test_the_schedule_is_off_and_never_queues(live, monkeypatch):
         assert job.execute_in_process(instance=instance).success
         assert total(live.files) == 3
         assert isinstance(schedule(dg.build_schedule_context(instance)), dg.RunRequest)
-        monkeypatch.setattr("cityflow_assets.graph.bike_assets.KEPT_POLLS", 1)
+        monkeypatch.setattr("cityflow_assets.defs.bike_assets.KEPT_POLLS", 1)
         latest = instance.create_run_for_job(job, status=dg.DagsterRunStatus.FAILURE)
         schedule(dg.build_schedule_context(instance))
         assert instance.get_run_ids() == [latest.run_id]

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cityflow_assets.bikes.gbfs import read_stations
-from cityflow_assets.bikes.model import Model, wall_clock
 from cityflow_assets.home.bike_settings import BikeSettings
+from cityflow_assets.synthetic.ride_model import Model, wall_clock
 
 
 def information(*docks):

@@ -15,10 +15,10 @@ from support import query
 from cityflow_assets.bikes.simulation import Simulation
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt
-from cityflow_assets.metrics.catalogue import load_catalogue
-from cityflow_assets.metrics.lake_trips import Lake
-from cityflow_assets.metrics.recount import confirm_rollups
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.warehouse.lake_trips import Lake
+from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
+from cityflow_assets.warehouse.reading import open_warehouse
+from cityflow_assets.warehouse.recount import confirm_rollups
 
 pytestmark = pytest.mark.slow
 TAXI_METRICS = list(load_catalogue().for_services(["green"]).metrics)

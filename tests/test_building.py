@@ -12,15 +12,15 @@ import yaml
 from homes import FEBRUARY, JANUARY, fingerprint, free_port, run, trips
 from support import cityflow, query
 
-from cityflow_assets import machine
-from cityflow_assets.graph import runs
+from cityflow_assets.core import machine
+from cityflow_assets.core.sql_text import literal
+from cityflow_assets.defs import runs
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt, write_receipt
 from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release
 from cityflow_assets.ingest import rules
-from cityflow_assets.metrics.catalogue import catalogue_path
-from cityflow_assets.sqltext import literal
 from cityflow_assets.synthetic.month import generate_month
+from cityflow_assets.warehouse.metrics.catalogue import catalogue_path
 
 # Computed in SQL straight from the TLC's files: source rows, trips, outside_month, each of reversal
 # and reversed, negative_total, revenue, the count and sum of durations, and the card tip rate.
@@ -96,7 +96,8 @@ def test_workers_are_tuned_and_share_the_cores_until_one_is_alone():
     """Polars is loaded here, as it is in a command that has just checked new zone files."""
     script = """
 import os, polars
-from cityflow_assets import machine, workers
+from cityflow_assets.core import machine
+from cityflow_assets.defs import workers
 
 with workers.worker_pool(1) as pool:
     print(pool.submit(os.getenv, "_RJEM_MALLOC_CONF").result())

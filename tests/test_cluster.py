@@ -15,9 +15,9 @@ from daemons import dev, running
 from homes import FEBRUARY, JANUARY, fingerprint, free_port, run, wait_for
 from support import COMMAND
 
-from cityflow_assets.errors import CityflowError
-from cityflow_assets.graph.cluster import POSTGRES, REDIS, require_cluster
-from cityflow_assets.graph.instance import open_instance
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.defs.cluster import POSTGRES, REDIS, require_cluster
+from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ingesting import DROPOFF, PICKUP, frame, green, judge, judge_file
 
-from cityflow_assets.errors import CityflowError
-from cityflow_assets.zones.lookup import read_lookup
-from cityflow_assets.zones.schematic import write_schematic
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.zones.lookup import read_lookup
+from cityflow_assets.synthetic.schematic import write_schematic
 
 ROWS = frame(
     [

@@ -11,10 +11,10 @@ from browser import TALL, launch, served, settle, show, states, table_rows, tile
 from playwright.sync_api import sync_playwright
 from support import query
 
+from cityflow_assets.core.months import parse_months
 from cityflow_assets.home.release import SYNTHETIC_NOTE
-from cityflow_assets.metrics.query import PARTS, Question, answer_sql
-from cityflow_assets.months import parse_months
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.warehouse.metrics.query import PARTS, Question, answer_sql
+from cityflow_assets.warehouse.reading import open_warehouse
 
 PANELS = ["week", "places", "hours", "share", "drivers", "congestion", "trust", "origins"]
 NO_BIKES = "service <> 'citibike'"

@@ -9,10 +9,10 @@ from browser import TALL, launch, served, show, states, tile, visit
 from playwright.sync_api import sync_playwright
 from support import cityflow, query
 
-from cityflow_assets.graph.assembly import build_definitions
+from cityflow_assets.core.sql_text import read_parquet
+from cityflow_assets.defs.assembly import build_definitions
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.site import read_index
-from cityflow_assets.sqltext import read_parquet
 
 MARKUP = "=<img src=x onerror=alert(1)>"
 

@@ -6,15 +6,15 @@ from daemons import dev
 from homes import SCALES, rewrite, run, trips, wait_for
 from standin import standin
 
-from cityflow_assets.graph.assembly import build_definitions
-from cityflow_assets.graph.instance import open_instance
+from cityflow_assets.core.months import shift, this_month
+from cityflow_assets.defs.assembly import build_definitions
+from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.months import shift, this_month
 from cityflow_assets.publish.contents import Manifest
 from cityflow_assets.synthetic.month import generate_month
-from cityflow_assets.zones.schematic import write_schematic
+from cityflow_assets.synthetic.schematic import write_schematic
 
 pytestmark = pytest.mark.slow
 

@@ -15,9 +15,9 @@ import pytest
 from homes import run
 
 from cityflow_assets.cli import cityflow
-from cityflow_assets.metrics.catalogue import load_catalogue
-from cityflow_assets.metrics.reference import reference
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
+from cityflow_assets.warehouse.metrics.reference import reference
+from cityflow_assets.warehouse.reading import open_warehouse
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from cityflow_assets.engine import borrow
+from cityflow_assets.core.engine import borrow
 
 
 def test_a_borrowed_database_is_empty_after_a_month_a_failure_or_a_spill(tmp_path):

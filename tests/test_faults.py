@@ -16,12 +16,12 @@ from homes import FEBRUARY, JANUARY, fingerprint, run, wait_for
 from starlette.testclient import TestClient
 from support import COMMAND, cityflow
 
-from cityflow_assets.graph.instance import open_instance
-from cityflow_assets.graph.liveness import UNFINISHED
+from cityflow_assets.defs.instance import open_instance
+from cityflow_assets.defs.liveness import UNFINISHED
+from cityflow_assets.defs.workers import fork_server
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
-from cityflow_assets.server import build_app
-from cityflow_assets.workers import fork_server
+from cityflow_assets.publish.server import build_app
 
 pytestmark = pytest.mark.slow
 

@@ -11,10 +11,10 @@ import pytest
 from ingesting import ask, frame, green, judge, take
 from support import cityflow, cityflow_json, query
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import parse_months
 from cityflow_assets.home.paths import Home
-from cityflow_assets.ingest.layouts import recognise
-from cityflow_assets.months import parse_months
+from cityflow_assets.sources.files.layouts import recognise
 from cityflow_assets.sources.names import named_month
 from cityflow_assets.sources.report import read_report, report_rows
 from cityflow_assets.sources.stage import fetch

@@ -9,13 +9,13 @@ import pytest
 from homes import FEBRUARY, JANUARY, fingerprint, rewrite, trips
 from support import query
 
-from cityflow_assets.graph.assembly import build_definitions
-from cityflow_assets.graph.instance import open_instance
+from cityflow_assets.defs.assembly import build_definitions
+from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.home.release import current_release
 from cityflow_assets.ingest import stage as ingest_stage
-from cityflow_assets.models import month as month_stage
 from cityflow_assets.publish import site
 from cityflow_assets.publish import stage as release_stage
+from cityflow_assets.warehouse import month as month_stage
 
 pytestmark = pytest.mark.slow
 

@@ -8,10 +8,10 @@ from statsmodels.regression.linear_model import WLS
 from statsmodels.stats.proportion import proportion_confint
 from support import cityflow, cityflow_json, query
 
-from cityflow_assets.metrics.answers import answer
-from cityflow_assets.metrics.catalogue import load_catalogue
-from cityflow_assets.metrics.query import Question
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.query.answers import answer
+from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
+from cityflow_assets.warehouse.metrics.query import Question
+from cityflow_assets.warehouse.reading import open_warehouse
 
 FIRST = np.datetime64("2024-01-03")
 

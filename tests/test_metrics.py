@@ -8,8 +8,8 @@ import pytest
 from homes import run
 from polars import col
 
-from cityflow_assets.metrics.catalogue import load_catalogue
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
+from cityflow_assets.warehouse.reading import open_warehouse
 
 MONTHS, DAYS = "2024-12..2025-01", 62
 

@@ -11,16 +11,16 @@ from dbt.contracts.graph.manifest import Manifest
 from homes import JANUARY
 from support import query
 
-from cityflow_assets.engine import connect
-from cityflow_assets.graph.assembly import build_definitions
-from cityflow_assets.graph.instance import open_instance
+from cityflow_assets.core.engine import connect
+from cityflow_assets.core.sql_text import literal
+from cityflow_assets.defs.assembly import build_definitions
+from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.home.receipts import read_receipts
 from cityflow_assets.home.release import CATALOG
-from cityflow_assets.models.dimensions import add_reference
-from cityflow_assets.models.session import Session
 from cityflow_assets.publish.contents import next_contents
 from cityflow_assets.publish.warehouse import add_sources
-from cityflow_assets.sqltext import literal
+from cityflow_assets.warehouse.dimensions import add_reference
+from cityflow_assets.warehouse.session import Session
 
 
 @contextmanager

@@ -9,9 +9,9 @@ import pytest
 from homes import JANUARY, SCALES
 
 from cityflow_assets.home.receipts import read_receipt
-from cityflow_assets.metrics import reconcile, recount, weights
-from cityflow_assets.metrics.lake_trips import Lake
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.warehouse import reconcile, recount, weights
+from cityflow_assets.warehouse.lake_trips import Lake
+from cityflow_assets.warehouse.reading import open_warehouse
 
 
 def files_of(home, service, month=JANUARY):

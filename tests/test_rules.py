@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from ingesting import DROPOFF, PICKUP, frame, green, judge, judge_file
 
 from cityflow_assets.synthetic.month import generate_month
+from cityflow_assets.synthetic.schematic import write_schematic
 from cityflow_assets.synthetic.truth import read_truth
-from cityflow_assets.zones.schematic import write_schematic
 
 REFUND = {"fare_amount": -12.1, "total_amount": -17.35, "payment_type": 4.0}
 

@@ -10,10 +10,10 @@ import simulations
 from simulations import calendar, changepoint_rates, day_effects, usual_trips
 from statsmodels.stats.multitest import multipletests
 
-from cityflow_assets.metrics.catalogue import load_catalogue
 from cityflow_assets.statistics.decomposition import decompose
 from cityflow_assets.statistics.tables import TABLES, build_statistics
 from cityflow_assets.statistics.zones import benjamini_hochberg, shrink
+from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
 
 
 def noisy_trips(days, seed=0):

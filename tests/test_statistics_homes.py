@@ -6,9 +6,9 @@ from simulations import changes_beside_plain_comparisons
 from statsmodels.stats.multitest import multipletests
 from support import query
 
-from cityflow_assets.reading import open_warehouse
 from cityflow_assets.statistics.tables import TABLES
 from cityflow_assets.synthetic.truth import CONGESTION_EFFECT, STEP_CHANGE, TIP_RATES
+from cityflow_assets.warehouse.reading import open_warehouse
 
 
 @pytest.mark.parametrize("table", TABLES, ids=lambda it: it.name)

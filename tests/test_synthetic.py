@@ -8,15 +8,15 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from cityflow_assets.errors import CityflowError
-from cityflow_assets.months import span
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import span
+from cityflow_assets.core.zones.facts import CONGESTION_ZONES
 from cityflow_assets.synthetic import month as generator
 from cityflow_assets.synthetic import truth
 from cityflow_assets.synthetic.demand import hourly_rate
 from cityflow_assets.synthetic.month import generate_month
+from cityflow_assets.synthetic.schematic import write_schematic
 from cityflow_assets.synthetic.truth import read_truth
-from cityflow_assets.zones.facts import CONGESTION_ZONES
-from cityflow_assets.zones.schematic import write_schematic
 
 TLC_FIRST_MONTHS = {it: month for it, month in truth.FIRST_MONTHS.items() if it != "citibike"}
 

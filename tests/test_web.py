@@ -10,11 +10,11 @@ from standin import REFUSALS, standin
 from support import cityflow, cityflow_json, query
 
 from cityflow_assets.cli.summary import describe_download
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import shift, span, this_month
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.months import shift, span, this_month
 from cityflow_assets.sources.disk import require_room
 from cityflow_assets.sources.stage import fetch
 

@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 import shapely
 
-from cityflow_assets.errors import CityflowError
-from cityflow_assets.zones import facts
-from cityflow_assets.zones.locate import Locator
-from cityflow_assets.zones.lookup import read_lookup
-from cityflow_assets.zones.schematic import is_schematic, write_schematic
-from cityflow_assets.zones.shapes import MAX_EXPANDED_MB, centroids, read_shapes, to_geojson
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.zones import facts
+from cityflow_assets.core.zones.lookup import read_lookup
+from cityflow_assets.core.zones.shapes import MAX_EXPANDED_MB, centroids, read_shapes, to_geojson
+from cityflow_assets.ingest.locate import Locator
+from cityflow_assets.synthetic.schematic import is_schematic, write_schematic
 
 
 @pytest.fixture(scope="module")

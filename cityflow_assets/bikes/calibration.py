@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from cityflow_assets.bikes import departures
 from cityflow_assets.bikes.files import BikeFiles
-from cityflow_assets.bikes.model import wall_clock
+from cityflow_assets.core.months import NEW_YORK
 from cityflow_assets.home.bike_settings import BikeSettings
-from cityflow_assets.months import NEW_YORK
+from cityflow_assets.synthetic.ride_model import wall_clock
 
 _MIN_RIDES_A_MONTH = 10
 """Below this a station is not one that the month's files cover, as with Jersey City's alone."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 
 MAX_DOCUMENT_BYTES = 50_000_000
 """The whole system's largest document is about 1 MB."""

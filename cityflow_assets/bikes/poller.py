@@ -8,7 +8,7 @@ import polars as pl
 
 from cityflow_assets.bikes import departures, gbfs, snapshots
 from cityflow_assets.bikes.files import LOCK, BikeFiles
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.sources.download import open_client, public

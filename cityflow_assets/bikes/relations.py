@@ -3,9 +3,9 @@
 import duckdb
 
 from cityflow_assets.bikes.files import BikeFiles, replacing
+from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import WAREHOUSE, current_release
-from cityflow_assets.sqltext import read_parquet
 
 
 def add_unreleased(db: duckdb.DuckDBPyConnection, home: Home) -> None:

@@ -13,14 +13,14 @@ from pydantic import BaseModel
 from cityflow_assets.bikes import departures, gbfs, snapshots
 from cityflow_assets.bikes.calibration import Calibration, calibrate, with_cadence
 from cityflow_assets.bikes.files import LOCK, BikeFiles, replacing
-from cityflow_assets.bikes.model import Model, Rides, wall_clock
 from cityflow_assets.bikes.relations import link_warehouse
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.engine import open_database
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import NEW_YORK
 from cityflow_assets.home.paths import Home, write_atomically
-from cityflow_assets.home.release import current_release
+from cityflow_assets.home.release import CATALOG, current_release, usable_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.months import NEW_YORK
-from cityflow_assets.reading import open_warehouse
+from cityflow_assets.synthetic.ride_model import Model, Rides, wall_clock
 
 DEFAULT_DAYS = 7
 MAX_DAYS = 7300
@@ -153,7 +153,7 @@ def simulate(home: Home, days: int | None = None, last_day: date | None = None) 
         done = _plan(intervals, days, last_day)
         model = Model(stations, settings.bikes)
         if len(intervals) and current_release(home):
-            with open_warehouse(home) as (db, _):
+            with open_database(usable_release(home).folder(home) / CATALOG) as db:
                 done.calibrations = calibrate(db, files, stations, intervals, settings.bikes)
         scales = {it.cadence: it.scale for it in done.calibrations}
         ids = pa.array(stations["station_id"].to_list())

@@ -11,7 +11,7 @@ import polars as pl
 
 from cityflow_assets.bikes import gbfs
 from cityflow_assets.bikes.files import BikeFiles, replacing
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.sources.names import walk
 from cityflow_assets.sources.zips import is_junk, open_zip
 

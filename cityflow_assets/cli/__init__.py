@@ -14,7 +14,7 @@ from cityflow_assets.cli import (
     querying,
     simulating,
 )
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -10,18 +10,18 @@ import click
 
 from cityflow_assets.cli import dashboard, options
 from cityflow_assets.cli.progress import note, progress
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import parse_months
 from cityflow_assets.home.paths import Home
-from cityflow_assets.months import parse_months
 
 
 def _build(
     home: Home, months: list[str], services: list[str], force: bool = False, **given: Any
 ) -> bool:
     """Returns whether everything that was tried succeeded."""
-    from cityflow_assets.build import plan_build, run_build
     from cityflow_assets.cli.summary import announce, describe_download, summarise
-    from cityflow_assets.request import accept_request
+    from cityflow_assets.defs.build import plan_build, run_build
+    from cityflow_assets.sources.request import accept_request
 
     started = time.monotonic()
     request = accept_request(

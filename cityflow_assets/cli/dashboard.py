@@ -7,7 +7,7 @@ from cityflow_assets.home.paths import Home
 
 
 def serve_home(home: Home, port: int | None) -> None:
-    from cityflow_assets import server
+    from cityflow_assets.publish import server
 
     server.serve(home, port, lambda url: click.echo(f"The dashboard is at {url} (Ctrl+C stops it)"))
 

@@ -6,7 +6,7 @@ import click
 
 from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
 
@@ -37,10 +37,10 @@ def export(
     extracts  A folder of tidy sums, with each metric's formula, for a spreadsheet or BI tool.
     trips     One Parquet file of the trips that match the filters.
     """
-    from cityflow_assets.asking import export as exports
-    from cityflow_assets.asking.sql import engine_errors
-    from cityflow_assets.metrics.questions import read_filters
-    from cityflow_assets.reading import open_warehouse
+    from cityflow_assets.query import export as exports
+    from cityflow_assets.query.questions import read_filters
+    from cityflow_assets.query.sql import engine_errors
+    from cityflow_assets.warehouse.reading import open_warehouse
 
     release = usable_release(home)
     with engine_errors(), open_warehouse(home) as (db, catalogue):

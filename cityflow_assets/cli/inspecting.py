@@ -6,7 +6,7 @@ import click
 
 from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note, progress
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
 
@@ -46,7 +46,7 @@ def verify(home: Home) -> None:
 @options.home
 def doctor(online: bool, source: str | None, home: Home) -> None:
     """Check this machine, the installation and the home, with a remedy for each fault."""
-    from cityflow_assets.doctor import diagnose
+    from cityflow_assets.cli.doctor import diagnose
 
     findings = list(diagnose(home, source, online))
     for it in findings:
@@ -75,7 +75,7 @@ def probe(
     """Show each source file's layout, and how its columns drift. It reads footers alone."""
     from cityflow_assets.cli.output import print_records
     from cityflow_assets.home.settings import Scope, Settings
-    from cityflow_assets.probe import probe as probe_source
+    from cityflow_assets.sources.probe import probe as probe_source
 
     settings = Settings.load(home)
     settings.source = place or source or settings.source

@@ -2,9 +2,9 @@
 
 import click
 
+from cityflow_assets.core.months import parse_months
+from cityflow_assets.core.services import SERVICES, parse_services
 from cityflow_assets.home.paths import DEFAULT_HOME, Home
-from cityflow_assets.months import parse_months
-from cityflow_assets.services import SERVICES, parse_services
 
 home = click.option(
     "--home",

@@ -9,7 +9,7 @@ from importlib.resources import files
 import click
 
 from cityflow_assets.cli import options
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 
 _NOISE = ("Function `dev_command`", "Task name 'execute_job'", "resource_tracker")
@@ -18,11 +18,11 @@ _NOISE = ("Function `dev_command`", "Task name 'execute_job'", "resource_tracker
 
 def _enter(home: Home, cluster: bool, slots: int | None = None) -> int:
     """Point this process, and all that it starts, at the home. Returns the runs it can take."""
-    from cityflow_assets.graph.cluster import require_cluster
-    from cityflow_assets.graph.instance import instance_folder, open_instance
+    from cityflow_assets.core.machine import worker_count
+    from cityflow_assets.defs.cluster import require_cluster
+    from cityflow_assets.defs.instance import instance_folder, open_instance
+    from cityflow_assets.defs.workers import share_cores
     from cityflow_assets.home.settings import Settings
-    from cityflow_assets.machine import worker_count
-    from cityflow_assets.workers import share_cores
 
     slots = slots or worker_count(Settings.load(home).workers)
     if cluster:
@@ -50,7 +50,7 @@ def dev(port: int, cluster: bool, home: Home) -> None:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
         raise CityflowError(f"Port {port} is taken: choose another with --port.") from None
-    from cityflow_assets.graph.automation import checked_schedule
+    from cityflow_assets.defs.automation import checked_schedule
 
     checked_schedule(home)
     _enter(home, cluster)
@@ -59,7 +59,7 @@ def dev(port: int, cluster: bool, home: Home) -> None:
     os.environ.setdefault("PYTHONWARNINGS", ",".join(f"ignore:{it}" for it in _NOISE))
     # A script's background job ignores SIGINT, which is how Dagster stops itself on SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    workspace = str(files("cityflow_assets.graph") / "workspace.yaml")
+    workspace = str(files("cityflow_assets.defs") / "workspace.yaml")
     given = ["--workspace", workspace, "--port", str(port), "--log-level", "warning"]
     click.echo(f"Starting Dagster at http://127.0.0.1:{port}. Ctrl-C stops it.", err=True)
     os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *given])
@@ -77,6 +77,6 @@ def worker(slots: int | None, home: Home) -> None:
     if not home.exists:
         raise CityflowError(f"{home.root} is not a home: give the cluster's shared one as --home.")
     slots = _enter(home, True, slots)
-    from cityflow_assets.graph.cluster import run_worker
+    from cityflow_assets.defs.cluster import run_worker
 
     run_worker(home, slots)

@@ -11,10 +11,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from cityflow_assets.engine import Result
-from cityflow_assets.errors import CityflowError
-from cityflow_assets.reading import open_database
-from cityflow_assets.sqltext import inert_text, literal
+from cityflow_assets.core.engine import Result, open_database
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.sql_text import inert_text, literal
 
 Row = tuple[Any, ...]
 

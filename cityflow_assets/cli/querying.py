@@ -12,7 +12,7 @@ import click
 
 from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release, usable_release
 
@@ -58,9 +58,9 @@ def sql(
 
     With no QUERY and no --file, it is read from standard input.
     """
-    from cityflow_assets.asking.spark import run_spark_sql
-    from cityflow_assets.asking.sql import run_sql
     from cityflow_assets.cli.output import print_result
+    from cityflow_assets.query.spark import run_spark_sql
+    from cityflow_assets.query.sql import run_sql
 
     if (query and file) or (query is None and not file and sys.stdin.isatty()):
         raise CityflowError("Give one query: as an argument, with --file, or on standard input.")
@@ -90,9 +90,9 @@ def sql(
 @options.home
 def peek(file: Path, zones: Path | None, style: str, home: Home) -> None:
     """Profile a raw trip file as it is, with no rule applied."""
-    from cityflow_assets.asking.peek import peek as profile
-    from cityflow_assets.asking.peek import zone_files
     from cityflow_assets.cli.output import print_records, write_table
+    from cityflow_assets.query.peek import peek as profile
+    from cityflow_assets.query.peek import zone_files
 
     found = profile(file, zone_files(zones, file.parent, home.zones))
     if style == "json":
@@ -137,11 +137,12 @@ def metric(
     home: Home,
 ) -> None:
     """Report metrics with their 95% intervals. With no name, list them."""
-    from cityflow_assets.asking.sql import engine_errors
     from cityflow_assets.cli.output import print_result
-    from cityflow_assets.metrics import answers
-    from cityflow_assets.metrics.questions import read_question
-    from cityflow_assets.reading import open_database, open_warehouse
+    from cityflow_assets.core.engine import open_database
+    from cityflow_assets.query import answers
+    from cityflow_assets.query.questions import read_question
+    from cityflow_assets.query.sql import engine_errors
+    from cityflow_assets.warehouse.reading import open_warehouse
 
     if not names:
         with open_database(None) as db:

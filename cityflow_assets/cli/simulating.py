@@ -7,13 +7,13 @@ import click
 
 from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note, progress
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 
 
 def _release(home: Home) -> None:
-    from cityflow_assets.build import run_build
+    from cityflow_assets.defs.build import run_build
     from cityflow_assets.home.receipts import read_receipts
 
     with progress() as report:

@@ -6,14 +6,15 @@ import click
 
 from cityflow_assets.cli.output import write_table
 from cityflow_assets.cli.summary import describe_keys, describe_restatement, describe_tasks
+from cityflow_assets.core.months import describe
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, read_receipts
 from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.months import describe
-from cityflow_assets.plan import has_current_rules, pending
+from cityflow_assets.ingest.rules import has_current_rules
 from cityflow_assets.publish.contents import next_contents, release_is_due
 from cityflow_assets.sources.stage import survey
+from cityflow_assets.warehouse.plan import pending
 
 
 def _print_services(builds: list[Build]) -> None:

@@ -7,15 +7,15 @@ from contextlib import suppress
 
 import click
 
-from cityflow_assets.build import Result
 from cityflow_assets.cli.progress import note
+from cityflow_assets.core.months import describe
+from cityflow_assets.defs.build import Result
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, Key
 from cityflow_assets.home.release import SYNTHETIC_NOTE, WAREHOUSE, current_release
-from cityflow_assets.months import describe
-from cityflow_assets.plan import Task
-from cityflow_assets.request import Request
 from cityflow_assets.sources.disk import require_room
+from cityflow_assets.sources.request import Request
+from cityflow_assets.warehouse.plan import Task
 
 
 def describe_keys(keys: Iterable[Key]) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 
 FORMAT = 1
 """The version of everything stored in a home."""

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home, write_atomically
 from cityflow_assets.home.stamps import Stamp, digest
 

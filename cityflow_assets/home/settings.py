@@ -7,11 +7,11 @@ from pathlib import Path
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import parse_months
+from cityflow_assets.core.services import parse_services
 from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.home.paths import Home, write_atomically
-from cityflow_assets.months import parse_months
-from cityflow_assets.services import parse_services
 
 FILE = "cityflow.toml"
 TLC = "https://d37ci6vzurychx.cloudfront.net"

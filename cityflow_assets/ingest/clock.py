@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from cityflow_assets.months import NEW_YORK, first_day
+from cityflow_assets.core.months import NEW_YORK, first_day
 
 HOUR = timedelta(hours=1)
 

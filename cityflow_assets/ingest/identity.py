@@ -4,47 +4,16 @@ from pathlib import Path
 
 import duckdb
 
-from cityflow_assets.checks import Check
+from cityflow_assets.core.checks import Check
+from cityflow_assets.core.sql_text import file_literal, read_parquet
 from cityflow_assets.home.receipts import Audit, Build, Tally
-from cityflow_assets.ingest.layouts import Match
-from cityflow_assets.ingest.normalise import LARGEST, summed_total
 from cityflow_assets.ingest.rules import MAX_QUARANTINED_SHARE, MAX_RESTATEMENT_LOSS
-from cityflow_assets.services import SERVICES
-from cityflow_assets.sqltext import file_literal, identifier, read_parquet
+from cityflow_assets.sources.files.layouts import Match
+from cityflow_assets.sources.files.totals import count_source, tally
 
 IDENTITY = "source_equals_clean_plus_quarantine"
 PLAUSIBLE = "file_is_mostly_this_months_trips"
 RESTATEMENT = "restatement_keeps_its_rows"
-
-
-def _cents(dollars: str) -> str:
-    held = f"case when not isnan({dollars}) then sign({dollars}) * {LARGEST} end"
-    cents = f"round({dollars} * 100)::integer"
-    return f"sum(case when abs({dollars}) < {LARGEST // 100} then {cents} else {held} end)"
-
-
-def count_source(db: duckdb.DuckDBPyConnection, source: str, match: Match) -> Tally:
-    def amount(field: str) -> str:
-        column = identifier(match.fields[field]) if field in match.fields else "null"
-        return f"try_cast({column} as double)"
-
-    total = amount("total")
-    if parts := summed_total(match.fields, SERVICES[match.layout.service].kind):
-        fare, *rest = map(amount, parts)
-        # Most rows have every item, and need none of them looked at.
-        known = " + ".join([fare, *(f"coalesce(nullif({it}, 'nan'::double), 0)" for it in rest)])
-        total = f"coalesce(nullif({' + '.join([fare, *rest])}, 'nan'::double), {known})"
-    amounts = f"select {total} as total, {amount('fare')} as fare from {source}"
-    # Parquet statistics leave NaN out, and DuckDB would conclude from them that there is none.
-    db.execute("set disabled_optimizers = 'statistics_propagation'")
-    query = f"select count(*), {_cents('total')}, {_cents('fare')} from ({amounts})"
-    [counted] = db.execute(query).fetchall()
-    db.execute("reset disabled_optimizers")
-    return _tally(*counted)
-
-
-def _tally(rows: int, total: int | None, fare: int | None) -> Tally:
-    return Tally(rows=rows, total_cents=total or 0, fare_cents=fare or 0)
 
 
 def recount(
@@ -61,7 +30,7 @@ def recount(
         rows = f"from {read_parquet([files[name]])} union all by name {nothing}"
         query = f"""select name, count(*), sum(total_cents), sum(fare_cents)
             from (select {by} as name, total_cents, fare_cents from ({rows})) group by all order by all"""
-        return {row[0]: _tally(*row[1:]) for row in db.execute(query).fetchall()}
+        return {row[0]: tally(*row[1:]) for row in db.execute(query).fetchall()}
 
     return Audit(
         source=count_source(db, source, match),
@@ -80,7 +49,7 @@ def check_identity(audit: Audit) -> Check:
         source = getattr(audit.source, measure)
         parts = {
             "clean": getattr(audit.clean, measure),
-            "quarantined": sum(getattr(tally, measure) for tally in audit.quarantined.values()),
+            "quarantined": sum(getattr(it, measure) for it in audit.quarantined.values()),
         }
         if measure != "rows":
             parts["withheld"] = getattr(audit.withheld, measure)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
+from cityflow_assets.core.months import first_day
 from cityflow_assets.ingest.codes import TIPS_RECORDED
-from cityflow_assets.ingest.layouts import Match
 from cityflow_assets.ingest.normalise import Locate, Normaliser
-from cityflow_assets.ingest.opened import FILE_ROW, UNREADABLE
 from cityflow_assets.ingest.rules import FLAGS, NEGATIVE_FEES_WITHHELD_BY, QUARANTINE
 from cityflow_assets.ingest.twins import TWIN_FACTS, among, find_candidates, find_twins
 from cityflow_assets.ingest.writer import ROW_GROUP, trips_writer
-from cityflow_assets.months import first_day
+from cityflow_assets.sources.files.layouts import Match
+from cityflow_assets.sources.files.opened import FILE_ROW, UNREADABLE
 
 AMOUNTS = ("total_cents", "fare_cents")
 """The amounts that must add up to the source's."""

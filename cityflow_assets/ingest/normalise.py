@@ -10,19 +10,17 @@ import numpy.typing as npt
 import polars as pl
 import pyarrow as pa
 
+from cityflow_assets.core.months import first_day, shift
+from cityflow_assets.core.services import SERVICES
+from cityflow_assets.core.zones.facts import OUTSIDE_ZONE, UNKNOWN_ZONE
 from cityflow_assets.ingest import codes
 from cityflow_assets.ingest.bike_codes import BIKE_CODES
 from cityflow_assets.ingest.clock import elapsed_seconds
-from cityflow_assets.ingest.layouts import FIELDS, TOTAL_PARTS, Match
-from cityflow_assets.months import first_day, shift
-from cityflow_assets.services import SERVICES
-from cityflow_assets.zones.facts import OUTSIDE_ZONE, UNKNOWN_ZONE
+from cityflow_assets.sources.files.layouts import FIELDS, Match
+from cityflow_assets.sources.files.totals import LARGEST, summed_total
 
 Floats = npt.NDArray[np.float64]
 Locate = Callable[[Floats, Floats], npt.NDArray[np.int16]]
-
-LARGEST = 2_000_000_000
-"""Measurements are stored as 32-bit integers. Wilder values are held at this, and so flagged."""
 
 _NEARLY_HALF = np.nextafter(0.5, 0)
 
@@ -151,8 +149,8 @@ class Normaliser:
         spans = {}
         if self.has("trip_time"):
             spans["duration_seconds"] = self.number("trip_time")
-        # One part of a month of bikes may state its durations, and another not.
-        if self.has("dropoff_at") and (not spans or self.service.kind == "bike"):
+        # One part of a month may state its durations, and another not.
+        if self.has("dropoff_at") and (not spans or self.service.comes_in_archives):
             elapsed = elapsed_seconds(pickup, self.dropoff(), self.month)
             spans["duration_seconds"] = pl.coalesce(*spans.values(), elapsed) if spans else elapsed
         for name, field in (("wait_seconds", "request_at"), ("on_scene_seconds", "on_scene_at")):
@@ -219,8 +217,8 @@ class Normaliser:
         start, end = (first_day(month) for month in (self.month, shift(self.month, 1)))
         millimiles, seconds = pl.col("distance_millimiles"), pl.col("duration_seconds")
         is_in_month = pl.col("pickup_at").is_between(start, end, closed="left")
-        if self.service.kind == "bike":
-            # Recent files go by the month in which a ride ends. No bike is out for over a year.
+        if self.service.is_filed_by_end:
+            # No bike is out for over a year.
             is_near = pl.col("pickup_at").is_between(first_day(shift(self.month, -12)), end)
             ends_in = pl.col("dropoff_at").is_between(start, end, closed="left").fill_null(False)
             is_in_month |= ends_in & is_near
@@ -230,10 +228,3 @@ class Normaliser:
             "is_in_month": is_in_month,
             "speed_mph": millimiles.cast(pl.Float64) * 18 / (seconds.cast(pl.Float64) * 5),
         }
-
-
-def summed_total(fields: Mapping[str, str], kind: str) -> list[str]:
-    """The fields, fare first, that add up to the total of a for-hire file. Taxis state theirs."""
-    if kind == "taxi" or "total" in fields or "fare" not in fields:
-        return []
-    return [part for part in TOTAL_PARTS if part in fields]

@@ -7,14 +7,12 @@ stays a trip, and loses that measurement.
 from dataclasses import dataclass, field
 from functools import cache
 
+from cityflow_assets.core.services import BIKES
+from cityflow_assets.home.receipts import Build
 from cityflow_assets.home.stamps import digest
 from cityflow_assets.ingest import codes
 from cityflow_assets.ingest.bike_codes import BIKE_CODES
-from cityflow_assets.ingest.layouts import LAYOUTS
-from cityflow_assets.services import BIKES
-
-REVISION = 3
-"""Raise this when a change to the ingest code, rather than to its tables, alters its output."""
+from cityflow_assets.sources.files.layouts import LAYOUTS, REVISION
 
 MAX_QUARANTINED_SHARE = 0.2
 MAX_RESTATEMENT_LOSS = 0.2
@@ -106,3 +104,7 @@ def rules_version(service: str) -> str:
 def attempt(service: str, sha256: str) -> str:
     """Names one file under one set of rules: if it failed once, it will fail again."""
     return digest(sha256, rules_version(service))
+
+
+def has_current_rules(build: Build) -> bool:
+    return build.rules_version == rules_version(build.service)

@@ -3,9 +3,10 @@
 from functools import cache
 from pathlib import Path
 
-from cityflow_assets.checks import Check, require
-from cityflow_assets.engine import borrow
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.checks import Check, require
+from cityflow_assets.core.engine import borrow
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.zones.facts import SHAPES_FILE
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
     Build,
@@ -19,17 +20,16 @@ from cityflow_assets.home.stamps import sha256, store
 from cityflow_assets.ingest import identity
 from cityflow_assets.ingest.judge import write_lake_files
 from cityflow_assets.ingest.normalise import Locate
-from cityflow_assets.ingest.reader import open_source, reading
 from cityflow_assets.ingest.rules import attempt, rules_version
+from cityflow_assets.sources.files.reader import open_source, reading
 from cityflow_assets.sources.zones import claim_kind
-from cityflow_assets.zones.facts import SHAPES_FILE
 
 
 @cache
 def locator(shapes: Path, version: str = "") -> Locate:
     """`version` tells the cache when the file at that path has changed."""
-    from cityflow_assets.zones.locate import Locator
-    from cityflow_assets.zones.shapes import read_shapes
+    from cityflow_assets.core.zones.shapes import read_shapes
+    from cityflow_assets.ingest.locate import Locator
 
     return Locator(read_shapes(shapes)).zones
 

@@ -10,7 +10,7 @@ from operator import add
 import numpy as np
 import polars as pl
 
-from cityflow_assets.ingest.layouts import Match
+from cityflow_assets.sources.files.layouts import Match
 
 TWIN_FACTS = ("is_duplicate", "is_reversal", "is_reversed")
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from cityflow_assets.bikes.files import BikeFiles
+from cityflow_assets.core.zones.facts import SHAPES_FILE
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, Dimensions, Failure, Key, Receipt
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import Stamp, digest, sha256
-from cityflow_assets.metrics.catalogue import catalogue_path
-from cityflow_assets.models.versions import PROJECT, tree_version
-from cityflow_assets.plan import has_current_rules
-from cityflow_assets.zones.facts import SHAPES_FILE
+from cityflow_assets.ingest.rules import has_current_rules
+from cityflow_assets.warehouse.metrics.catalogue import catalogue_path
+from cityflow_assets.warehouse.versions import PROJECT, tree_version
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -65,7 +65,7 @@ def next_contents(home: Home, receipts: Mapping[Key, Receipt]) -> Contents:
         [path.is_file() and sha256(path) for path in (catalogue_path(home), *optional)],
         tree_version(PROJECT, "**/*.sql"),
         tree_version(
-            _PACKAGE, "publish/*.py", "metrics/*.py", "statistics/*.py", "page/index.html"
+            _PACKAGE, "publish/*.py", "warehouse/**/*.py", "statistics/*.py", "page/index.html"
         ),
         str(home.root),
         simulated.exists() and simulated.stat().st_mtime_ns,

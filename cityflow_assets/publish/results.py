@@ -6,10 +6,10 @@ from pathlib import Path
 
 import duckdb
 
-from cityflow_assets.checks import Check
+from cityflow_assets.core.checks import Check
 from cityflow_assets.home.release import SYNTHETIC_NOTE
-from cityflow_assets.metrics.catalogue import Catalogue
-from cityflow_assets.metrics.query import Question, answer_sql
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue
+from cityflow_assets.warehouse.metrics.query import Question, answer_sql
 
 REPORT = "report.md"
 

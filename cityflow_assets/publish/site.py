@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from cityflow_assets.checks import Check
+from cityflow_assets.core.checks import Check
+from cityflow_assets.core.sql_text import literal
+from cityflow_assets.core.zones.facts import SHAPES_FILE
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import now
 from cityflow_assets.home.release import SYNTHETIC_NOTE
 from cityflow_assets.home.stamps import digest, sha256
-from cityflow_assets.metrics.catalogue import Catalogue
-from cityflow_assets.models.session import Session
 from cityflow_assets.publish.site_index import Json, Lineage, describe_release, describe_table
 from cityflow_assets.publish.site_tables import (
     INDEX,
@@ -22,10 +22,10 @@ from cityflow_assets.publish.site_tables import (
     read_files,
     write_file,
 )
-from cityflow_assets.sqltext import literal
 from cityflow_assets.statistics.tables import TABLES
-from cityflow_assets.zones.facts import SHAPES_FILE
-from cityflow_assets.zones.schematic import is_schematic
+from cityflow_assets.synthetic.schematic import is_schematic
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue
+from cityflow_assets.warehouse.session import Session
 
 SIZE = "published_files_fit_a_static_host"
 MAX_FILE_BYTES = 95_000_000
@@ -97,11 +97,11 @@ def write_map(home: Home, data: Path) -> str | None:
     source = home.zones / SHAPES_FILE
     if not source.exists():
         return None
-    stem = f"map-{digest(sha256(source), sha256(_PACKAGE / 'zones' / 'shapes.py'))}"
+    stem = f"map-{digest(sha256(source), sha256(_PACKAGE / 'core' / 'zones' / 'shapes.py'))}"
     for path in filter(is_intact, (home.current / "site" / "data").glob(f"{stem}-*.json")):
         return shutil.copyfile(path, data / path.name).name
 
-    from cityflow_assets.zones.shapes import read_shapes, to_geojson
+    from cityflow_assets.core.zones.shapes import read_shapes, to_geojson
 
     path = data / f"{stem}.json"
     path.write_text(json.dumps(to_geojson(read_shapes(source)), separators=(",", ":")))

@@ -7,11 +7,11 @@ from typing import Any
 import duckdb
 
 from cityflow_assets.ingest.rules import FLAGS, QUARANTINE
-from cityflow_assets.metrics.catalogue import Catalogue, Table
-from cityflow_assets.metrics.metric_sql import metric_sql
-from cityflow_assets.metrics.query import PARTS, Question, answer_sql
-from cityflow_assets.metrics.rollup_sql import dimension_sql
 from cityflow_assets.publish.site_tables import is_by_zone
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Table
+from cityflow_assets.warehouse.metrics.metric_sql import metric_sql
+from cityflow_assets.warehouse.metrics.query import PARTS, Question, answer_sql
+from cityflow_assets.warehouse.metrics.rollup_sql import dimension_sql
 
 HEADLINE = ("trips", "trips_per_day", "mean_total", "mean_duration_min", "mean_speed_mph")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import duckdb
 
+from cityflow_assets.core.sql_text import file_literal, literal, read_parquet
 from cityflow_assets.home.receipts import Build
 from cityflow_assets.home.stamps import digest, sha256
-from cityflow_assets.metrics.catalogue import Catalogue, Table
-from cityflow_assets.metrics.rollup_sql import columns_sql, select_sql
-from cityflow_assets.models.session import Session
-from cityflow_assets.sqltext import file_literal, literal, read_parquet
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Table
+from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, select_sql
+from cityflow_assets.warehouse.session import Session
 
 INDEX = "manifest.json"
 

@@ -4,18 +4,14 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cityflow_assets.checks import Check, Outcome, require
-from cityflow_assets.engine import connect
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.checks import Check, Outcome, require
+from cityflow_assets.core.engine import connect
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import now, read_receipts
 from cityflow_assets.home.release import CATALOG, WAREHOUSE, Release
 from cityflow_assets.home.stamps import Stamp
-from cityflow_assets.metrics.catalogue import FILE, catalogue_path, load_catalogue
-from cityflow_assets.metrics.reconcile import reconcile_published
-from cityflow_assets.models.dimensions import ensure_dimensions
-from cityflow_assets.models.session import Session
-from cityflow_assets.models.versions import model_version
 from cityflow_assets.publish import site
 from cityflow_assets.publish.cleanup import clean_up
 from cityflow_assets.publish.contents import Contents, Manifest, next_contents
@@ -24,8 +20,12 @@ from cityflow_assets.publish.site_index import Lineage
 from cityflow_assets.publish.site_tables import write_tables
 from cityflow_assets.publish.warehouse import build_warehouse, save_warehouse
 from cityflow_assets.publish.warnings import check_warnings
-from cityflow_assets.sqltext import read_parquet
 from cityflow_assets.statistics.tables import TABLES, build_statistics
+from cityflow_assets.warehouse.dimensions import ensure_dimensions
+from cityflow_assets.warehouse.metrics.catalogue import FILE, catalogue_path, load_catalogue
+from cityflow_assets.warehouse.reconcile import reconcile_published
+from cityflow_assets.warehouse.session import Session
+from cityflow_assets.warehouse.versions import model_version
 
 RECONCILE = "published_reconciles_with_rollups"
 

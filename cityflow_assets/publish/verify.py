@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 
 import duckdb
 
+from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, read_receipt, write_receipt
 from cityflow_assets.home.release import usable_release
-from cityflow_assets.metrics.catalogue import Catalogue
-from cityflow_assets.metrics.reconcile import reconcile_published, reconcile_rollups
 from cityflow_assets.publish.contents import Manifest
 from cityflow_assets.publish.site import read_index
-from cityflow_assets.reading import open_warehouse
-from cityflow_assets.sqltext import read_parquet
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue
+from cityflow_assets.warehouse.reading import open_warehouse
+from cityflow_assets.warehouse.reconcile import reconcile_published, reconcile_rollups
 
 _REMEDY = "Run cityflow build to repair this."
 

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from cityflow_assets.bikes.files import BikeFiles
-from cityflow_assets.checks import Check
+from cityflow_assets.core.checks import Check
+from cityflow_assets.core.months import first_day
+from cityflow_assets.core.sql_text import literal, read_parquet
 from cityflow_assets.home.receipts import INGESTED_FILES, Build
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.metrics.catalogue import Catalogue
-from cityflow_assets.models.dimensions import load_dimensions
-from cityflow_assets.models.session import Session
-from cityflow_assets.months import first_day
-from cityflow_assets.plan import has_current_rules
+from cityflow_assets.ingest.rules import has_current_rules
 from cityflow_assets.publish.contents import Contents
 from cityflow_assets.sources.report import report_rows
-from cityflow_assets.sqltext import literal, read_parquet
+from cityflow_assets.warehouse.dimensions import load_dimensions
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue
+from cityflow_assets.warehouse.session import Session
 
 Row = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 import duckdb
 
-from cityflow_assets.checks import Check
+from cityflow_assets.core.checks import Check
 
 MAX_LAG_DAYS = 130
 """The TLC usually publishes in 7 to 8 weeks, so the newest month is at most about 90 days old."""

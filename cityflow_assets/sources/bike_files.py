@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path, PurePosixPath
 
-from cityflow_assets.errors import CityflowError
-from cityflow_assets.months import span
-from cityflow_assets.services import BIKES
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import span
+from cityflow_assets.core.services import BIKES
 from cityflow_assets.sources.zips import extract, is_junk, open_zip
 
 MAX_NESTING = 3

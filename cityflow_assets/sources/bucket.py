@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 
 import httpx
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.services import BIKES, SERVICES
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import Scope, Settings
 from cityflow_assets.home.stamps import Stamp, digest
-from cityflow_assets.services import BIKES, SERVICES
 from cityflow_assets.sources.bike_files import choose_archives
 from cityflow_assets.sources.disk import require_room
 from cityflow_assets.sources.download import (

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import httpx
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.settings import Settings
 
 T = TypeVar("T")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import describe
 from cityflow_assets.home.paths import Home, write_atomically
 from cityflow_assets.home.stamps import Stamp, digest
-from cityflow_assets.ingest.layouts import recognise
-from cityflow_assets.ingest.rules import rules_version
-from cityflow_assets.months import describe
+from cityflow_assets.sources.files.layouts import LAYOUTS, REVISION, recognise
 
 STRAY_SHARE = 0.01
 """A month with less than this share of an export's largest month holds only its misdated rows."""
@@ -49,11 +48,11 @@ _INDEX = TypeAdapter(dict[str, Export])
 
 def _version(path: Path) -> str:
     stat = path.stat()
-    return digest(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, rules_version("yellow"))
+    return digest(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, REVISION, LAYOUTS)
 
 
 def _identify(path: Path, before: Export | None) -> Export:
-    from cityflow_assets.ingest.reader import column_names
+    from cityflow_assets.sources.files.reader import column_names
 
     try:
         match = recognise(column_names(path), path.name)
@@ -69,8 +68,8 @@ def _identify(path: Path, before: Export | None) -> Export:
 
 
 def _split(home: Home, path: Path, export: Export, months: list[str], staging: Path) -> None:
-    from cityflow_assets.ingest.reader import reading
-    from cityflow_assets.ingest.split import split_by_month
+    from cityflow_assets.sources.files.reader import reading
+    from cityflow_assets.sources.files.split import split_by_month
 
     try:
         with reading(path.name):

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.services import BIKES, SERVICES
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import Scope
 from cityflow_assets.home.stamps import Stamp
-from cityflow_assets.services import BIKES
 from cityflow_assets.sources.bike_files import months_in, read_name
 from cityflow_assets.sources.exports import Export, read_exports
 from cityflow_assets.sources.names import DATA_FILE, is_reference, named_month, named_service, walk
@@ -85,7 +85,7 @@ class FolderSource:
             stamps[path] = export.parts[month]
         if not stamps:
             return None
-        if service == BIKES and not exports:
+        if SERVICES[service].comes_in_archives and not exports:
             # These are parts of the month, or copies of parts: only their contents can say which.
             return Fetched(files=[*stamps.values()], origin=", ".join(map(str, stamps)))
         if len({stamp.sha256 for stamp in stamps.values()}) > 1:

@@ -6,14 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.machine import worker_count
+from cityflow_assets.core.zones.facts import LOOKUP_FILE, SHAPES_FILE
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import Scope, Settings
 from cityflow_assets.home.stamps import Stamp, digest, sha256
-from cityflow_assets.machine import worker_count
 from cityflow_assets.sources.offers import Offer
 from cityflow_assets.sources.zones import given_zone_files
+from cityflow_assets.synthetic.schematic import is_schematic, write_schematic
 from cityflow_assets.synthetic.truth import (
     GENERATOR_VERSION,
     can_generate,
@@ -21,8 +23,6 @@ from cityflow_assets.synthetic.truth import (
     read_truth,
     require_month,
 )
-from cityflow_assets.zones.facts import LOOKUP_FILE, SHAPES_FILE
-from cityflow_assets.zones.schematic import is_schematic, write_schematic
 
 DEFAULT_SERVICES = ["yellow", "green", "fhvhv"]
 DEMO_MONTHS = "2022-11..2025-04"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from cityflow_assets.core.months import FIRST_MONTH, this_month
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
     Fetched,
@@ -11,7 +12,6 @@ from cityflow_assets.home.receipts import (
     write_receipt,
 )
 from cityflow_assets.home.settings import Scope, Settings
-from cityflow_assets.months import FIRST_MONTH, this_month
 from cityflow_assets.sources.folder import FolderSource
 from cityflow_assets.sources.generated import SyntheticSource
 from cityflow_assets.sources.offers import Offer, Source

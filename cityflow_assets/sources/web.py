@@ -8,13 +8,13 @@ from functools import partial
 
 import httpx
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import shift, span, this_month
+from cityflow_assets.core.services import SERVICES
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import TLC, Scope, Settings
 from cityflow_assets.home.stamps import Stamp, digest
-from cityflow_assets.months import shift, span, this_month
-from cityflow_assets.services import SERVICES
 from cityflow_assets.sources.disk import require_room
 from cityflow_assets.sources.download import (
     Blocked,
@@ -121,7 +121,7 @@ class WebSource:
         )
 
     def _download(self, client: httpx.Client, url: str, remote: Remote) -> Stamp:
-        from cityflow_assets.ingest.reader import parquet_metadata
+        from cityflow_assets.sources.files.reader import parquet_metadata
 
         name = url.rpartition("/")[2]
         started = self.home.raw / f"{name}.{digest(remote.tag)}.partial"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 
 MAX_MEMBER_BYTES = 10 * 10**9
 """The busiest month is about 1 GB of CSV."""

@@ -5,12 +5,12 @@ import re
 import shutil
 from pathlib import Path
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.zones.facts import LOOKUP_FILE, SHAPES_FILE
 from cityflow_assets.home.paths import Home, write_atomically
 from cityflow_assets.home.settings import TLC, Settings
 from cityflow_assets.sources.names import walk
-from cityflow_assets.zones.facts import LOOKUP_FILE, SHAPES_FILE
-from cityflow_assets.zones.schematic import is_schematic, write_schematic
+from cityflow_assets.synthetic.schematic import is_schematic, write_schematic
 
 _NAMES = {
     LOOKUP_FILE: re.compile(r"taxi[\W_]*zones?[\W_]*lookup.*\.[ct]sv", re.IGNORECASE),
@@ -37,11 +37,11 @@ def given_zone_files(folder: str) -> dict[str, Path]:
 
 def _check(name: str, path: Path) -> None:
     if name == LOOKUP_FILE:
-        from cityflow_assets.zones.lookup import read_lookup
+        from cityflow_assets.core.zones.lookup import read_lookup
 
         read_lookup(path)
     else:
-        from cityflow_assets.zones.shapes import read_shapes
+        from cityflow_assets.core.zones.shapes import read_shapes
 
         read_shapes(path)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import duckdb
 import numpy as np
 
-from cityflow_assets.months import describe
+from cityflow_assets.core.months import describe
 from cityflow_assets.statistics.days import Array, Calendar, Columns, fetch, is_outage
 
 START = np.datetime64("2025-01-05")

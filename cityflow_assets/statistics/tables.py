@@ -6,11 +6,11 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from cityflow_assets.metrics.catalogue import Catalogue
 from cityflow_assets.statistics import congestion, tips
 from cityflow_assets.statistics.days import Columns, loaded_months, read_calendar
 from cityflow_assets.statistics.decomposition import decompose_services
 from cityflow_assets.statistics.zones import compare_zones
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import duckdb
 
-from cityflow_assets.metrics.catalogue import Catalogue, Metric
-from cityflow_assets.metrics.metric_sql import metric_sql
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Metric
+from cityflow_assets.warehouse.metrics.metric_sql import metric_sql
 
 COMPONENTS = ["fare_trips", "fare_usd", "tip_usd", "tip_fare_usd", "tip_trips"]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import duckdb
 import numpy as np
 
-from cityflow_assets.metrics.interval_sql import spread_sql
 from cityflow_assets.statistics.days import Array, Columns, fetch
+from cityflow_assets.warehouse.metrics.interval_sql import spread_sql
 
 FALSE_DISCOVERY_RATE = 0.05
 SMALLEST_EFFECT = 0.02

@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 import shapely
 
-from cityflow_assets.bikes.model import Model, Rides, wall_clock
+from cityflow_assets.core.months import first_day, shift
+from cityflow_assets.core.zones import facts
+from cityflow_assets.core.zones.shapes import centroids, read_shapes
 from cityflow_assets.home.bike_settings import BikeSettings
-from cityflow_assets.months import first_day, shift
 from cityflow_assets.synthetic import truth
 from cityflow_assets.synthetic.clock import clock_change
-from cityflow_assets.zones import facts
-from cityflow_assets.zones.shapes import centroids, read_shapes
+from cityflow_assets.synthetic.ride_model import Model, Rides, wall_clock
 
 PART_ROWS = 1_000_000
 RIDE_IDS_FROM = "2021-02"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.zones import facts
+from cityflow_assets.core.zones.lookup import read_lookup
+from cityflow_assets.core.zones.shapes import centroids, read_shapes
 from cityflow_assets.synthetic.rows import Array, quantiles
-from cityflow_assets.zones import facts
-from cityflow_assets.zones.lookup import read_lookup
-from cityflow_assets.zones.shapes import centroids, read_shapes
 
 SIDE = facts.OUTSIDE_ZONE + 1
 DRAWS = 1 << 20

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cityflow_assets.core.zones.facts import OUTSIDE_ZONE
 from cityflow_assets.synthetic import taxi
 from cityflow_assets.synthetic.clock import DAY, HOUR, at
 from cityflow_assets.synthetic.for_hire import FHV_DROPOFFS_FROM
 from cityflow_assets.synthetic.rows import MILE, NULL, Array, Rng, Rows
-from cityflow_assets.zones.facts import OUTSIDE_ZONE
 
 # Takes the chosen trips, and returns the changes for each row that is written in their place.
 Edit = Callable[[Rows, Rng], list[dict[str, Array | int]]]

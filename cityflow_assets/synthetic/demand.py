@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cityflow_assets.months import shift
+from cityflow_assets.core.months import shift
 from cityflow_assets.synthetic.clock import DAY, HOUR, at, clock_change, hour_of_week, nth_weekday
 from cityflow_assets.synthetic.rows import Array
 from cityflow_assets.synthetic.truth import FIRST_MONTHS, STEP_CHANGE

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cityflow_assets.core.zones.facts import AIRPORT_ZONES, UNKNOWN_ZONE
 from cityflow_assets.synthetic.clock import HOUR, at
 from cityflow_assets.synthetic.rides import Rides
 from cityflow_assets.synthetic.rows import (
@@ -17,7 +18,6 @@ from cityflow_assets.synthetic.rows import (
     whole,
 )
 from cityflow_assets.synthetic.truth import TIP_RATES
-from cityflow_assets.zones.facts import AIRPORT_ZONES, UNKNOWN_ZONE
 
 UBER, LYFT, VIA, JUNO = range(4)
 LICENCES = ("HV0003", "HV0005", "HV0004", "HV0002")

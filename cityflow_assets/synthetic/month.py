@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cityflow_assets.errors import CityflowError
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.synthetic import truth
 from cityflow_assets.synthetic.bikes import write_archive
 from cityflow_assets.synthetic.city import City, load_city

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cityflow_assets.core.zones.facts import CONGESTION_ZONES
 from cityflow_assets.synthetic.city import DAYPARTS, DRAWS, SIDE, City, among
 from cityflow_assets.synthetic.clock import HOUR, ClockChange, at, curve, hour_of_week
 from cityflow_assets.synthetic.rows import MILE, Array, Rng, Rows, chance, noise, whole
 from cityflow_assets.synthetic.truth import CONGESTION_EFFECT, TIP_EFFECTS
-from cityflow_assets.zones.facts import CONGESTION_ZONES
 
 _WORKDAY_PACE = (
     1.35, 1.42, 1.48, 1.55, 1.65, 1.6, 1.3, 1.03, 0.9, 0.9, 0.9, 0.88,

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from cityflow_assets.core.zones.facts import JFK, LAGUARDIA, NEWARK, OUTSIDE_ZONE
 from cityflow_assets.synthetic.city import among
 from cityflow_assets.synthetic.clock import hour_of_week
 from cityflow_assets.synthetic.rides import Rides
 from cityflow_assets.synthetic.rows import NULL, Rng, Rows, chance, choose, fee, noise, whole
 from cityflow_assets.synthetic.truth import TIP_RATES
-from cityflow_assets.zones.facts import JFK, LAGUARDIA, NEWARK, OUTSIDE_ZONE
 
 FLEX, CARD, CASH, NO_CHARGE, DISPUTE, VOIDED = 0, 1, 2, 3, 4, 6
 CHARGES = ("fare", "extra", "mta_tax", "tolls", "improvement", "congestion", "airport", "cbd")

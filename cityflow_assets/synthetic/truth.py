@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
 
-from cityflow_assets.errors import CityflowError
-from cityflow_assets.months import parse_months
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import parse_months
 
 MARKER = "cityflow.synthetic"
 MARKER_COLUMN = "cityflow_synthetic"

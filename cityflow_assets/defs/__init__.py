@@ -1,0 +1,1 @@
+"""All of Dagster: resources, assets, checks, jobs and automation, and the runs of a build."""

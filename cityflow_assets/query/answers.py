@@ -1,0 +1,96 @@
+"""An answer as a user sees it: its columns, and remarks on what it does not cover."""
+
+import duckdb
+
+from cityflow_assets.core.engine import Result
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.months import describe
+from cityflow_assets.core.sql_text import literal
+from cityflow_assets.home.paths import Home
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Metric, load_catalogue
+from cityflow_assets.warehouse.metrics.query import PARTS, Question, answer_sql, conditions_sql
+
+COVERAGE_GAP = 0.05
+"""Groups whose coverage differs by more than this are not like for like."""
+
+
+def list_metrics(db: duckdb.DuckDBPyConnection, home: Home) -> Result:
+    metrics = load_catalogue(home).metrics.values()
+    rows = (f"({', '.join(map(literal, (it.name, it.unit, it.description)))})" for it in metrics)
+    return Result(
+        db, db.sql(f"from (values {', '.join(rows)}) as metrics (metric, unit, description)")
+    )
+
+
+def _metric_remarks(db: duckdb.DuckDBPyConnection, metric: Metric) -> list[str]:
+    name = metric.name
+    [(least, most, methods, bare)] = db.execute(
+        f"""select min({name}_coverage), max({name}_coverage),
+        string_agg(distinct {name}_method, '; ' order by {name}_method),
+        count({name}) - count({name}_low) from answer"""
+    ).fetchall()
+    remarks = [f"{name}: 95% intervals by {methods}."] if methods else []
+    if bare and metric.interval != "none":
+        rows = "1 row has" if bare == 1 else f"{bare:,} rows have"
+        remarks.append(f"{name}: {rows} too few weeks or trips for an interval.")
+    if least is not None and least < 0.9995:
+        span = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (least, most)))
+        uneven = ", so its rows are not like for like" if most - least > COVERAGE_GAP else ""
+        remarks.append(f"{name} covers {span} of trips{uneven}.")
+    return remarks
+
+
+def _month_remarks(
+    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Question
+) -> list[str]:
+    asked = {
+        name: it for name, it in question.where.items() if name in ("service", "month", "year")
+    }
+    loaded = db.execute(
+        f"""select service, list(strftime(source_month, '%Y-%m') order by source_month)
+        from mart_source_audit where {conditions_sql(catalogue, "fct_trip", asked)} group by all order by all"""
+    ).fetchall()
+    held = {month for _, months in loaded for month in months}
+    remarks = []
+    if lacking := [it[:7] for it in asked.get("month", []) if it[:7] not in held]:
+        remarks.append(f"Not loaded, and so left out: {describe(lacking)}.")
+    if len({tuple(months) for _, months in loaded}) > 1:
+        spans = "; ".join(f"{service} {describe(months)}" for service, months in loaded)
+        remarks.append(f"The services cover different months: {spans}.")
+    return remarks
+
+
+def answer(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Question) -> list[str]:
+    """Work out the temporary table `answer`, and return what a reader should know about it."""
+    db.execute(f"create or replace temp table answer as {answer_sql(db, catalogue, question)}")
+    metrics = (catalogue.metrics[name] for name in question.metrics)
+    remarks = [remark for metric in metrics for remark in _metric_remarks(db, metric)]
+    if question.left_out:
+        remarks.append(f"Left out: {', '.join(question.left_out)}. Choose with --services.")
+    return remarks + _month_remarks(db, catalogue, question)
+
+
+def select_answer(
+    db: duckdb.DuckDBPyConnection,
+    catalogue: Catalogue,
+    question: Question,
+    details: bool = False,
+    top: int | None = None,
+    for_people: bool = False,
+) -> Result:
+    """`for_people` adds the names of zones, and leaves out the intervals that a total never has."""
+    columns = []
+    for name in question.by:
+        columns.append("strftime(month, '%Y-%m') as month" if name == "month" else name)
+        if for_people and name.endswith("_zone"):
+            columns.append(f"(select zone from dim_zone where zone_id = {name}) as {name}_name")
+    for name in question.metrics:
+        is_bare = for_people and catalogue.metrics[name].interval == "none"
+        parts = list(PARTS.values())[: None if details else 1 if is_bare else 3]
+        columns += [f"{name}{suffix}" for suffix in parts]
+    order = "answer.rowid"
+    if top is not None:
+        if top < 1:
+            raise CityflowError(f"top must be at least 1, not {top}.")
+        order = f"answer.{question.metrics[0]} desc nulls last, {order} limit {int(top)}"
+    return Result(db, db.sql(f"select {', '.join(columns)} from answer order by {order}"))

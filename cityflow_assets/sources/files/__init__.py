@@ -1,0 +1,1 @@
+"""What is inside a source file: its layout, its rows and its totals."""

@@ -1,0 +1,225 @@
+"""Reads metrics.yml, and refuses one that names something it does not define."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.home.paths import Home
+
+TRIPS = "fct_trip"
+FILE = "metrics.yml"
+
+_QUANTILE = re.compile(r"quantile\((\w+), (0\.\d+)\)")
+
+
+@dataclass(frozen=True)
+class Dimension:
+    name: str
+    sql: str
+    description: str
+    of: str | None = None
+    values: list[str] = field(default_factory=list)
+    bins: dict[float, float] = field(default_factory=dict)
+    services: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    description: str
+    count: str | None = None
+    sum: str | None = None
+    where: str | None = None
+    decimals: int | None = None
+    of: str | None = None
+    payment_types: list[str] = field(default_factory=list)
+    services: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    description: str
+    formula: str
+    unit: str
+    interval: Literal["none", "wilson", "blocks"]
+    label: str = ""
+    coverage: str | None = None
+
+    @property
+    def numerator(self) -> str:
+        return self.formula.partition(" / ")[0]
+
+    @property
+    def denominator(self) -> str:
+        return self.formula.partition(" / ")[2]
+
+    @property
+    def quantile(self) -> tuple[str, float] | None:
+        """The binned dimension and the quantile taken of it, for a metric of that kind."""
+        found = _QUANTILE.fullmatch(self.numerator)
+        return (found[1], float(found[2])) if found else None
+
+    @property
+    def kind(self) -> Literal["sum", "ratio", "per_day", "quantile"]:
+        if self.quantile:
+            return "quantile"
+        return "per_day" if self.denominator == "days" else "ratio" if self.denominator else "sum"
+
+    @property
+    def components(self) -> list[str]:
+        names = ["trips"] if self.quantile else re.findall(r"[a-z_]\w*", self.formula)
+        names += [self.coverage, "trips"] if self.coverage else []
+        return [name for name in dict.fromkeys(names) if name != "days"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A rollup or a published file: components summed by dimensions."""
+
+    name: str
+    description: str
+    source: str
+    by: list[str]
+    components: list[str] = field(default_factory=list)
+    services: list[str] = field(default_factory=list)
+    """The only services that it holds. Empty means all."""
+
+    def holds(self, service: str) -> bool:
+        return not self.services or service in self.services
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    dimensions: dict[str, Dimension]
+    components: dict[str, Component]
+    metrics: dict[str, Metric]
+    rollups: dict[str, Table]
+    published: dict[str, Table]
+
+    def has_dimension(self, source: str, name: str) -> bool:
+        """Whether `fct_trip`, or a table, can be grouped by this dimension."""
+        if source == TRIPS:
+            return name in self.dimensions
+        by = self.table(source).by
+        return name in by or (name in self.dimensions and self.dimensions[name].of in by)
+
+    def has_component(self, source: str, name: str) -> bool:
+        if source == TRIPS or name not in self.components:
+            return name in self.components
+        table = self.table(source)
+        sliced = "payment_type" in table.by and self.components[name].of in table.components
+        return name in table.components or sliced
+
+    def covers(self, source: str, dimensions: list[str], components: list[str]) -> bool:
+        return all(self.has_dimension(source, name) for name in dimensions) and all(
+            self.has_component(source, name) for name in components
+        )
+
+    def table(self, name: str) -> Table:
+        return self.rollups.get(name) or self.published[name]
+
+    def services_of(self, metric: Metric) -> list[str]:
+        """The only services that have this metric. Empty means that any may."""
+        return sorted({it for name in metric.components for it in self.components[name].services})
+
+    def for_services(self, services: Collection[str]) -> "Catalogue":
+        """Without the tables and metrics that are only for other services."""
+
+        def applies(only: list[str]) -> bool:
+            return not only or any(service in services for service in only)
+
+        return replace(
+            self,
+            metrics={k: it for k, it in self.metrics.items() if applies(self.services_of(it))},
+            rollups={k: it for k, it in self.rollups.items() if applies(it.services)},
+            published={k: it for k, it in self.published.items() if applies(it.services)},
+        )
+
+    def rollups_in_build_order(self) -> list[Table]:
+        return sorted(self.rollups.values(), key=lambda table: table.source != TRIPS)
+
+
+def _complete(catalogue: Catalogue, table: Table) -> Table:
+    """Check a table against its source, and give it every component if it lists none."""
+    if table.source != TRIPS and table.source not in catalogue.rollups:
+        raise ValueError(f"{table.name} reads {table.source}, which is no rollup")
+    if table.source != TRIPS and not table.services:
+        table = replace(table, services=catalogue.rollups[table.source].services)
+    components = table.components or [
+        name
+        for name, component in catalogue.components.items()
+        if catalogue.has_component(table.source, name)
+        and (table.services or not component.services)
+        # A table by payment type can work these out when asked.
+        and not (component.of and "payment_type" in table.by)
+    ]
+    lacking = [name for name in table.by if not catalogue.has_dimension(table.source, name)]
+    lacking += [name for name in components if not catalogue.has_component(table.source, name)]
+    if lacking:
+        raise ValueError(f"{table.name} needs {lacking[0]}, which {table.source} lacks")
+    return replace(table, components=components)
+
+
+def _check(catalogue: Catalogue) -> None:
+    for component in catalogue.components.values():
+        if [component.count, component.sum, component.of].count(None) != 2:
+            raise ValueError(f"{component.name} needs exactly one of count, sum and of")
+        if component.sum and component.decimals is None:
+            raise ValueError(f"{component.name} is a sum, so it needs decimals")
+        if component.of and component.of not in catalogue.components:
+            raise ValueError(f"{component.name} is of {component.of}, which is no component")
+    for metric in catalogue.metrics.values():
+        if metric.interval not in ("none", "wilson", "blocks"):
+            raise ValueError(f"the interval of {metric.name} must be none, wilson or blocks")
+        if "/" in metric.numerator + metric.denominator:
+            raise ValueError(f"the formula of {metric.name} may divide once, written ' / '")
+        for name in metric.components:
+            if name not in catalogue.components:
+                raise ValueError(f"{metric.name} uses {name}, which is no component")
+        if metric.quantile and not catalogue.dimensions[metric.quantile[0]].bins:
+            raise ValueError(f"{metric.name} takes a quantile of a dimension with no bins")
+
+
+@cache
+def parse_catalogue(text: str) -> Catalogue:
+    def table(name: str, entry: dict[str, Any], always: list[str]) -> Table:
+        return Table(name, source=entry.pop("from"), by=always + entry.pop("by"), **entry)
+
+    try:
+        raw = yaml.load(text, yaml.CSafeLoader)
+        catalogue = Catalogue(
+            {name: Dimension(name, **entry) for name, entry in raw["dimensions"].items()},
+            {name: Component(name, **entry) for name, entry in raw["components"].items()},
+            {name: Metric(name, **entry) for name, entry in raw["metrics"].items()},
+            {name: table(name, it, ["service", "month"]) for name, it in raw["rollups"].items()},
+            {name: table(name, entry, []) for name, entry in raw["published"].items()},
+        )
+        _check(catalogue)
+        for rollup in catalogue.rollups_in_build_order():
+            catalogue.rollups[rollup.name] = _complete(catalogue, rollup)
+        for name, published in catalogue.published.items():
+            catalogue.published[name] = _complete(catalogue, published)
+    except KeyError as error:
+        raise CityflowError(f"{FILE} lacks {error}.") from None
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise CityflowError(f"{FILE} is not valid: {' '.join(str(error).split())}.") from None
+    return catalogue
+
+
+def catalogue_path(home: Home | None = None) -> Path:
+    """A home's own metrics.yml if it has one, else the package's."""
+    if home and (home.root / FILE).exists():
+        return home.root / FILE
+    return Path(str(files("cityflow_metrics") / FILE))
+
+
+def load_catalogue(home: Home | None = None) -> Catalogue:
+    return parse_catalogue(catalogue_path(home).read_text("utf-8-sig"))

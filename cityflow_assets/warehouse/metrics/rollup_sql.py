@@ -1,0 +1,95 @@
+"""SQL that sums components by dimensions, from `fct_trip` or from any table that has them."""
+
+import re
+
+from cityflow_assets.core.sql_text import literal
+from cityflow_assets.warehouse.metrics.catalogue import (
+    TRIPS,
+    Catalogue,
+    Component,
+    Dimension,
+    Table,
+)
+
+
+def _lower_edge(dimension: Dimension) -> str:
+    is_whole = all(isinstance(width, int) for width in dimension.bins.values())
+
+    def edge(start: float, width: float) -> str:
+        value = dimension.sql if is_whole else f"{dimension.sql}::double"
+        above, base = (f"({value} - {start})", f"{start} + ") if start else (value, "")
+        if is_whole:
+            return f"{base}{above} // {width} * {width}"
+        return f"({base}floor({above} / {width}) * {width})::float"
+
+    cases = (
+        f"when {dimension.sql} >= {start} then {edge(start, width)}"
+        for start, width in sorted(dimension.bins.items(), reverse=True)
+    )
+    return f"case {' '.join(cases)} end"
+
+
+def bin_width(dimension: Dimension) -> str:
+    """The width of the bin whose lower edge is in the dimension's column."""
+    cases = (
+        f"when {dimension.name} >= {start} then {width}"
+        for start, width in sorted(dimension.bins.items(), reverse=True)
+    )
+    return f"case {' '.join(cases)} end"
+
+
+def dimension_sql(catalogue: Catalogue, source: str, name: str) -> str:
+    dimension = catalogue.dimensions[name]
+    if source != TRIPS and name in catalogue.table(source).by:
+        return name
+    if dimension.of:
+        parent = dimension_sql(catalogue, source, dimension.of)
+        return re.sub(rf"\b{dimension.of}\b(?!\()", parent, dimension.sql)
+    return _lower_edge(dimension) if dimension.bins else dimension.sql
+
+
+def component_type(catalogue: Catalogue, name: str) -> str:
+    component = catalogue.components[name]
+    decimals = catalogue.components[component.of or name].decimals
+    return f"decimal(18, {decimals})" if decimals else "bigint"
+
+
+def _over_trips(component: Component, *narrowed: str) -> str:
+    value = component.count or component.sum
+    if condition := " and ".join(f"({where})" for where in (component.where, *narrowed) if where):
+        if value == "*":
+            return f"coalesce(count_if({condition}), 0)"
+        # DuckDB runs a CASE inside an aggregate in about half the time of a FILTER clause.
+        value = f"case when {condition} then {value} end"
+    return f"{'count' if component.count else 'sum'}({value})"
+
+
+def component_sql(catalogue: Catalogue, source: str, name: str) -> str:
+    """The aggregate. A count of no trips is 0, and a sum of no values is NULL."""
+    component = catalogue.components[name]
+    paid = f"payment_type in ({', '.join(map(literal, component.payment_types))})"
+    base = catalogue.components[component.of or name]
+    if source == TRIPS:
+        total = _over_trips(base, paid) if component.of else _over_trips(component)
+    elif name in catalogue.table(source).components:
+        total = f"sum({name})"
+    else:
+        total = f"sum(case when {paid} then {base.name}{' else 0' if base.count else ''} end)"
+    return f"{total}::{component_type(catalogue, name)}"
+
+
+def columns_sql(
+    catalogue: Catalogue, source: str, by: list[str], components: list[str]
+) -> dict[str, str]:
+    return {name: dimension_sql(catalogue, source, name) for name in by} | {
+        name: component_sql(catalogue, source, name) for name in components
+    }
+
+
+def services_sql(table: Table) -> str:
+    return f"service in ({', '.join(map(literal, table.services))})" if table.services else "true"
+
+
+def select_sql(columns: dict[str, str], relation: str, where: str = "true") -> str:
+    listed = ", ".join(f"{sql} as {name}" for name, sql in columns.items())
+    return f"select {listed} from {relation} where {where} group by all"
