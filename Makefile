@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 include web/page.mk
 
 .DEFAULT_GOAL := install
-.PHONY: install demo test test-slow lint bench docs lock
+.PHONY: install demo test test-slow lint bench generated lock
 
 install: $(INSTALLED) page
 
@@ -16,7 +16,7 @@ $(INSTALLED): pyproject.toml requirements.txt
 	$(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.txt --editable .
 	$(BIN)/python -m compileall -q cityflow_assets
-	$(BIN)/python -c "from cityflow_assets.warehouse.project import load_project; load_project()"
+	$(BIN)/python -c "from cityflow_assets.warehouse.project import load_project as load; load(None); load(None, 'release')"
 	touch $@
 
 demo: install
@@ -39,8 +39,8 @@ lint: install lint-page
 bench: install
 	$(BIN)/python -u benchmarks/speed.py $(CASES) --rounds $(or $(ROUNDS),1) $(if $(CITYFLOW_TEST_DATA),--real $(CITYFLOW_TEST_DATA)/tlc)
 
-docs: install
-	$(BIN)/python -m cityflow_assets.warehouse.metrics.reference > docs/metrics.md
+generated: $(INSTALLED)
+	$(BIN)/python scripts/generate.py
 
 lock:
 	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --all-extras \

@@ -16,7 +16,7 @@ from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.publish.contents import Manifest
+from cityflow_assets.publish.contents import Inventory
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from daemons import dev
@@ -36,7 +36,7 @@ def new_home(name: str, schedule: str = NEW_YEAR) -> Home:
 
 def wait_for_release(home: Home) -> float:
     def is_released() -> bool:
-        builds = Manifest.read(home.current).builds if current_release(home) else []
+        builds = Inventory.read(home.current).builds if current_release(home) else []
         return {it.month for it in builds} >= {*arguments.months}
 
     wait_for(is_released, "the release", seconds=3600)

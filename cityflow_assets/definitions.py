@@ -10,4 +10,4 @@ from cityflow_assets.home.paths import Home
 def defs() -> dg.Definitions:
     home = Home.at()
     home.create()
-    return build_definitions(home, for_ui=True)
+    return build_definitions(home)

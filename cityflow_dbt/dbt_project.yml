@@ -1,5 +1,3 @@
-# cityflow copies this project, then adds `vars` (the codes and zones that ingest also uses) and the
-# rollups' columns (from metrics.yml). See cityflow_assets/models/project.py.
 name: cityflow
 profile: cityflow
 require-dbt-version: ">=1.11.0,<1.12.0"
@@ -7,12 +5,18 @@ require-dbt-version: ">=1.11.0,<1.12.0"
 flags:
   send_anonymous_usage_stats: false
 
-# A model's tag is the stage that builds it: once, for each month, or for each release.
+# A model tagged `dimensions` is built once, and one tagged `month` for each month, along with whatever
+# they read. Every other model, seed and snapshot is built for each release.
 models:
   cityflow:
-    dimensions: {+tags: dimensions, +materialized: table}
-    staging: {+tags: month, +materialized: view}
-    facts: {+tags: month, +materialized: view}
-    rollups: {+tags: month, +materialized: table}
-    bikes: {+tags: [release, bikes], +materialized: table}
-    marts: {+tags: release, +materialized: table}
+    +materialized: table
+    +persist_docs:
+      relation: "{{ (target.name != 'month') | as_bool }}"
+      columns: "{{ (target.name != 'month') | as_bool }}"
+    dimensions: {+tags: dimensions}
+    trips: {+tags: month, +materialized: view}
+    rollups: {+tags: month}
+
+data_tests:
+  cityflow:
+    warnings: {+severity: warn}

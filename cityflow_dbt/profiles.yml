@@ -1,9 +1,27 @@
-# dbt works in a named in-memory database that cityflow has filled with views of the lake's files.
 cityflow:
-  target: memory
+  target: sandbox
   outputs:
-    memory:
+    # For `cityflow dbt`, and for plain dbt with CITYFLOW_HOME set: a copy of the warehouse to try things in.
+    sandbox:
       type: duckdb
-      path: "{{ var('database', ':memory:') }}"
-      threads: 1
+      path: ":memory:"
+      attach:
+        - {path: "{{ env_var('CITYFLOW_HOME', '.') }}/sandbox.duckdb", alias: warehouse}
+      database: warehouse
+      settings: {search_path: warehouse.main}
+      external_root: "{{ env_var('CITYFLOW_HOME', '.') }}/dbt"
+      config_options: {autoinstall_known_extensions: false}
+
+    # The draft of a release, in the home's staging folder.
+    release:
+      type: duckdb
+      path: "{{ env_var('CITYFLOW_DRAFT', '.') }}/warehouse.duckdb"
+      external_root: "{{ env_var('CITYFLOW_HOME', '.') }}/external"
+      config_options: {autoinstall_known_extensions: false}
+
+    # One month's trips. dbt runs in the Dagster step's process, and shares its DuckDBResource's database.
+    month:
+      type: duckdb
+      path: ":memory:cityflow/memory"
       keep_open: false
+      config_options: {custom_user_agent: dagster}

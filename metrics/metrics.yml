@@ -2,45 +2,49 @@
 # CLI, the dashboard and docs/metrics.md are all derived from this file.
 
 # What trips can be grouped and filtered by. `sql` reads fct_trip, or the dimension named by `of`.
-# `bins` gives each bin's width from a lower edge on; a bin is known by its own lower edge.
+# `type` is for the documentation. `bins` gives each bin's width from a lower edge on; a bin
+# is known by its own lower edge.
 # A dimension, component or table with `services` is of those alone, and costs the others nothing.
 dimensions:
-  service: {sql: service, description: "Kind of trip: yellow, green, fhv, fhvhv or citibike."}
-  operator: {sql: operator, description: "The meter vendor of a taxi, or the company that dispatched a ride."}
-  payment_type: {sql: payment_type, description: How the rider paid.}
-  month: {sql: source_month, description: First day of the month of the source file.}
-  year: {of: month, sql: year(month)::smallint, description: Calendar year of the source file.}
-  date: {sql: pickup_date, description: Day of the pickup in New York.}
+  service: {sql: service, type: varchar, description: "Kind of trip: yellow, green, fhv, fhvhv or citibike."}
+  operator: {sql: operator, type: varchar, description: "The meter vendor of a taxi, or the company that dispatched a ride."}
+  payment_type: {sql: payment_type, type: varchar, description: How the rider paid.}
+  month: {sql: source_month, type: date, description: First day of the month of the source file.}
+  year: {of: month, sql: year(month)::smallint, type: smallint, description: Calendar year of the source file.}
+  date: {sql: pickup_date, type: date, description: Day of the pickup in New York.}
   weekday:
     of: date
     sql: dayname(date)
     values: [Monday, Tuesday, Wednesday, Thursday, Friday, Saturday, Sunday]
+    type: varchar
     description: Day of the week of the pickup.
   day_type:
     of: date
     sql: case when isodow(date) > 5 then 'weekend' else 'weekday' end
     values: [weekday, weekend]
+    type: varchar
     description: Whether the pickup was on a Saturday or Sunday.
-  hour: {sql: pickup_hour, description: "Hour of the pickup on New York's clock, from 0 to 23."}
-  pickup_zone: {sql: pickup_zone_id, description: Id of the taxi zone where the trip began.}
-  dropoff_zone: {sql: dropoff_zone_id, description: Id of the taxi zone where the trip ended.}
-  borough: {sql: pickup_borough, description: Borough where the trip began.}
-  dropoff_borough: {sql: dropoff_borough, description: Borough where the trip ended.}
+  hour: {sql: pickup_hour, type: tinyint, description: "Hour of the pickup on New York's clock, from 0 to 23."}
+  pickup_zone: {sql: pickup_zone_id, type: smallint, description: Id of the taxi zone where the trip began.}
+  dropoff_zone: {sql: dropoff_zone_id, type: smallint, description: Id of the taxi zone where the trip ended.}
+  borough: {sql: pickup_borough, type: varchar, description: Borough where the trip began.}
+  dropoff_borough: {sql: dropoff_borough, type: varchar, description: Borough where the trip ended.}
   congestion_flow:
     sql: congestion_flow
     values: [within, into, out_of, away, other]
+    type: varchar
     description: How the trip's ends relate to the Congestion Relief Zone.
-  wav_request: {sql: is_wav_request, description: Whether the rider asked for a wheelchair-accessible vehicle.}
-  rider_type: {sql: rider_type, values: [member, casual], services: [citibike], description: Whether a bike's rider is a member.}
-  bike_type: {sql: bike_type, values: [classic, electric, docked], services: [citibike], description: Kind of bike.}
-  start_station: {sql: start_station_id, services: [citibike], description: Id of the station where a bike ride began.}
-  start_station_name: {sql: start_station_name, services: [citibike], description: Name of the station where a bike ride began.}
-  end_station: {sql: end_station_id, services: [citibike], description: Id of the station where a bike ride ended.}
-  end_station_name: {sql: end_station_name, services: [citibike], description: Name of the station where a bike ride ended.}
-  duration_bin: {sql: duration_seconds, bins: {0: 60, 3600: 300}, description: Trip duration in seconds.}
-  wait_bin: {sql: wait_seconds, bins: {0: 30, 1200: 300}, description: Wait for the pickup in seconds.}
-  distance_bin: {sql: distance_miles, bins: {0: 0.5, 30: 270.5}, description: Trip distance in miles.}
-  fare_bin: {sql: fare_usd, bins: {0: 2.5, 150: 1850.5}, description: Fare in dollars.}
+  wav_request: {sql: is_wav_request, type: boolean, description: Whether the rider asked for a wheelchair-accessible vehicle.}
+  rider_type: {sql: rider_type, values: [member, casual], services: [citibike], type: varchar, description: Whether a bike's rider is a member.}
+  bike_type: {sql: bike_type, values: [classic, electric, docked], services: [citibike], type: varchar, description: Kind of bike.}
+  start_station: {sql: start_station_id, services: [citibike], type: varchar, description: Id of the station where a bike ride began.}
+  start_station_name: {sql: start_station_name, services: [citibike], type: varchar, description: Name of the station where a bike ride began.}
+  end_station: {sql: end_station_id, services: [citibike], type: varchar, description: Id of the station where a bike ride ended.}
+  end_station_name: {sql: end_station_name, services: [citibike], type: varchar, description: Name of the station where a bike ride ended.}
+  duration_bin: {sql: duration_seconds, bins: {0: 60, 3600: 300}, type: integer, description: Trip duration in seconds.}
+  wait_bin: {sql: wait_seconds, bins: {0: 30, 1200: 300}, type: integer, description: Wait for the pickup in seconds.}
+  distance_bin: {sql: distance_miles, bins: {0: 0.5, 30: 270.5}, type: float, description: Trip distance in miles.}
+  fare_bin: {sql: fare_usd, bins: {0: 2.5, 150: 1850.5}, type: float, description: Fare in dollars.}
 
 # Quantities that add up across any grouping. Each is one of:
 #   count: an expression whose non-NULL values are counted

@@ -12,7 +12,7 @@ from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.publish.contents import Manifest
+from cityflow_assets.publish.contents import Inventory
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.synthetic.schematic import write_schematic
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 
 def released(home):
-    return current_release(home) and {it.month for it in Manifest.read(home.current).builds}
+    return current_release(home) and {it.month for it in Inventory.read(home.current).builds}
 
 
 def test_a_backfill_and_the_schedule_run_through_to_a_release(tmp_path):

@@ -12,11 +12,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from cityflow_assets.warehouse.metrics.reference import reference
 from homes import run
 
 from cityflow_assets.cli import cityflow
 from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
-from cityflow_assets.warehouse.metrics.reference import reference
 from cityflow_assets.warehouse.reading import open_warehouse
 
 ROOT = Path(__file__).parents[1]

@@ -6,6 +6,8 @@ from datetime import date
 
 import dagster as dg
 import holidays
+from cityflow_assets.publish.warehouse import add_sources
+from cityflow_assets.warehouse.session import Session
 from dbt.cli.main import dbtRunner
 from dbt.contracts.graph.manifest import Manifest
 from homes import JANUARY
@@ -18,9 +20,7 @@ from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.home.receipts import read_receipts
 from cityflow_assets.home.release import CATALOG
 from cityflow_assets.publish.contents import next_contents
-from cityflow_assets.publish.warehouse import add_sources
 from cityflow_assets.warehouse.dimensions import add_reference
-from cityflow_assets.warehouse.session import Session
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from cityflow_assets.cli import (
     dashboard,
     exporting,
     inspecting,
+    modelling,
     orchestrating,
     querying,
     simulating,
@@ -28,7 +29,16 @@ def cityflow(home: str | None) -> None:
         os.environ["CITYFLOW_HOME"] = home
 
 
-for module in (building, dashboard, exporting, querying, inspecting, orchestrating, simulating):
+for module in (
+    building,
+    dashboard,
+    exporting,
+    querying,
+    inspecting,
+    modelling,
+    orchestrating,
+    simulating,
+):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cityflow.add_command(command)

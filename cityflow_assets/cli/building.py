@@ -16,7 +16,12 @@ from cityflow_assets.home.paths import Home
 
 
 def _build(
-    home: Home, months: list[str], services: list[str], force: bool = False, **given: Any
+    home: Home,
+    months: list[str],
+    services: list[str],
+    force: bool = False,
+    full_refresh: bool = False,
+    **given: Any,
 ) -> bool:
     """Returns whether everything that was tried succeeded."""
     from cityflow_assets.cli.summary import announce, describe_download, summarise
@@ -30,7 +35,7 @@ def _build(
     tasks = plan_build(home, request.receipts, request.offers, request.scope)
     announce(home, request, tasks)
     with progress(lambda: describe_download(home, request)) as report:
-        result = run_build(home, request.receipts, tasks, force, report)
+        result = run_build(home, request.receipts, tasks, force, report, full_refresh)
     summarise(home, result, time.monotonic() - started)
     return not result.errors
 
@@ -55,13 +60,16 @@ def _build(
     is_flag=True,
     help="Accept a new version of a month that loses over 20% of its trips.",
 )
+@click.option(
+    "--full-refresh", is_flag=True, help="Release, with your incremental models built from scratch."
+)
 @options.home
-def build(home: Home, months: list[str], services: list[str], force: bool, **given: Any) -> None:
+def build(home: Home, months: list[str], services: list[str], **given: Any) -> None:
     """Add months to the warehouse, check them, and release.
 
     With no arguments it builds whatever is pending: new, republished and failed months.
     """
-    if not _build(home, months, services, force, **given):
+    if not _build(home, months, services, **given):
         sys.exit(1)
 
 

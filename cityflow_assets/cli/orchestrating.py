@@ -50,10 +50,11 @@ def dev(port: int, cluster: bool, home: Home) -> None:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
         raise CityflowError(f"Port {port} is taken: choose another with --port.") from None
-    from cityflow_assets.defs.automation import checked_schedule
+    from cityflow_assets.defs.automation import UI_ADDRESS, refresh_schedule
 
-    checked_schedule(home)
+    refresh_schedule(home)  # Dagster would show a mistake in it only in the UI.
     _enter(home, cluster)
+    os.environ[UI_ADDRESS] = f"http://127.0.0.1:{port}"
     # Asking the source about each month can take longer than Dagster's minute.
     os.environ.setdefault("DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS", "900")
     os.environ.setdefault("PYTHONWARNINGS", ",".join(f"ignore:{it}" for it in _NOISE))

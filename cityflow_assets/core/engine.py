@@ -2,11 +2,9 @@
 
 import os
 import tempfile
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -34,31 +32,24 @@ def configure(db: duckdb.DuckDBPyConnection, scratch: Path) -> duckdb.DuckDBPyCo
     return db
 
 
-def connect(scratch: Path, database: str = ":memory:") -> duckdb.DuckDBPyConnection:
-    """A connection for a build. What does not fit in memory spills into `scratch`."""
-    return configure(duckdb.connect(database), scratch)
-
-
-_engine = cache(duckdb.connect)
+Connect = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
+"""Opens an empty database in memory. In Dagster it is the `DuckDBResource`'s."""
 
 
 @contextmanager
-def borrow(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    """As `connect`, to an empty database in an engine that lasts from month to month.
+def workspace(connect: Connect, scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection for a stage. What does not fit in memory spills into `scratch`."""
+    with connect() as db, closing(db):
+        yield configure(db, scratch)
 
-    Closing an engine hands the whole process's free memory back, to be cleared again at once.
-    """
-    name = f"work_{uuid.uuid4().hex}"
-    with configure(_engine().cursor(), scratch) as db:
-        db.execute(f"attach ':memory:' as {name}; use {name}")
-        try:
-            yield db
-        except BaseException:
-            _engine.cache_clear()
-            raise
-        db.execute(f"use memory; detach {name}")
-    if (scratch / "spill").exists():  # An engine that has spilled cannot change its folder.
-        _engine.cache_clear()
+
+def attach_warehouse(db: duckdb.DuckDBPyConnection, path: Path, options: str) -> None:
+    """Under the name that dbt built it as, which the views of a user's models refer to."""
+    db.execute(f"attach {literal(path)} as warehouse ({options}); use warehouse")
+
+
+def count_rows(db: duckdb.DuckDBPyConnection, relation: str) -> int:
+    return int(db.execute(f"select count(*) from {relation}").fetchall()[0][0])
 
 
 @contextmanager
@@ -66,6 +57,8 @@ def open_database(path: Path | None) -> Iterator[duckdb.DuckDBPyConnection]:
     """A read-only connection to `path`, or to an empty database."""
     with (
         tempfile.TemporaryDirectory(prefix="cityflow-") as scratch,
-        duckdb.connect(path or ":memory:", read_only=path is not None) as db,
+        workspace(duckdb.connect, Path(scratch)) as db,
     ):
-        yield configure(db, Path(scratch))
+        if path:
+            attach_warehouse(db, path, "read_only")
+        yield db

@@ -1,7 +1,7 @@
 """Writing values and paths into SQL, so that they stay values."""
 
 import glob
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 
@@ -20,6 +20,13 @@ def file_literal(path: Path) -> str:
 def read_parquet(paths: Iterable[Path]) -> str:
     """Exactly these files: no pattern in a name is expanded, and no folder name becomes a column."""
     return f"read_parquet([{', '.join(map(file_literal, paths))}], hive_partitioning = false)"
+
+
+def comments_sql(kind: str, name: str, description: str, columns: Mapping[str, str]) -> str:
+    """Describes a table or a view, and its columns, where any client can read it."""
+    said = {f"{kind} {name}": description}
+    said |= {f"column {name}.{identifier(column)}": text for column, text in columns.items()}
+    return ";".join(f"comment on {target} is {literal(text)}" for target, text in said.items())
 
 
 def inert_text(sql: str) -> str:

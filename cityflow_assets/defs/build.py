@@ -64,12 +64,15 @@ def run_build(
     tasks: list[Task],
     force: bool,
     progress: Callable[[int, int, str], None],
+    full_refresh: bool = False,
 ) -> Result:
     """`progress` is told the steps done, the steps in all, and what is happening."""
     result = Result(tasks, receipts)
     tidy(home)
     has_dimensions = Dimensions.are_current(home, dimensions_version(home))
-    if has_dimensions and not tasks and not release_is_due(home, next_contents(home, receipts)):
+    if has_dimensions and not (
+        tasks or full_refresh or release_is_due(home, next_contents(home, receipts))
+    ):
         return result
     months = by_month(tasks)
     workers = min(worker_count(Settings.load(home).workers, len(months)), len(months) or 1)
@@ -91,9 +94,9 @@ def run_build(
             result.errors += _by_service(home, running[future], _errors(future))
             progress(done, steps, running[future])
         result.receipts = read_receipts(home)
-        if release_is_due(home, next_contents(home, result.receipts)):
+        if full_refresh or release_is_due(home, next_contents(home, result.receipts)):
             progress(steps - 1, steps, "Releasing")
-            errors = _errors(pool.submit(call, "run_release", 1, home))
+            errors = _errors(pool.submit(call, "run_release", 1, home, full_refresh))
             result.errors += [f"Release: {error}" for error in errors]
             result.released = not errors
     return result

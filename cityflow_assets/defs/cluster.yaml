@@ -35,7 +35,7 @@ run_retries:
   max_retries: 3
   retry_on_asset_or_op_failure: false
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 # This is for the console. The UI has every event.
 python_logs:

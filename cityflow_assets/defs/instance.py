@@ -6,7 +6,6 @@ from pathlib import Path
 
 import dagster as dg
 import yaml
-from dagster._core.instance.ref import InstanceRef
 
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.machine import worker_count
@@ -29,6 +28,11 @@ def instance_folder(home: Home, cluster: bool = False) -> Path:
             write_atomically(
                 folder / "dagster.yaml", shipped.read_text().replace("$RUNS", str(runs))
             )
+        # A home of format 1 names the event log and the launcher where they were then.
+        text = (folder / "dagster.yaml").read_text()
+        moved = re.sub(r"cityflow_assets\.graph\.\w+", "cityflow_assets.defs.private_api", text)
+        if moved != text:
+            write_atomically(folder / "dagster.yaml", moved)
     return folder
 
 
@@ -39,7 +43,7 @@ def open_instance(home: Home, cluster: bool = False) -> dg.DagsterInstance:
         config = yaml.safe_load((folder / "dagster.yaml").read_bytes())
         if "event_log_storage" in config:
             config["event_log_storage"]["config"]["base_dir"] = str(folder)
-        instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(folder), overrides=config))
+        instance = dg.DagsterInstance.local_temp(str(folder), config)
         instance.get_runs_count()  # Storage is set up lazily, and two processes must not race.
         instance.event_log_storage.all_asset_keys()
         instance.all_instigator_state()

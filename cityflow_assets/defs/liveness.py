@@ -8,7 +8,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from cityflow_assets.home.paths import file_lock
+from cityflow_assets.home.paths import Home, file_lock
 
 UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
@@ -50,3 +50,11 @@ def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
                     if (run := instance.get_run_by_id(claim.name)) and not run.is_finished:
                         instance.report_run_failed(run, "The process that ran this was stopped.")
                     claim.unlink()
+
+
+def is_busy(home: Home, instance: dg.DagsterInstance) -> bool:
+    fail_abandoned_runs(instance)
+    with home.lock("build", wait=False) as no_cli_build:
+        return not no_cli_build or bool(
+            instance.get_runs(dg.RunsFilter(statuses=UNFINISHED), limit=1)
+        )

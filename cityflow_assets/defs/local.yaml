@@ -12,13 +12,13 @@ run_coordinator:
   config:
     dequeue_interval_seconds: 1
 event_log_storage:
-  module: cityflow_assets.defs.event_log
+  module: cityflow_assets.defs.private_api
   class: EventLog
   config:
     base_dir:
       env: DAGSTER_HOME
 run_launcher:
-  module: cityflow_assets.defs.launcher
+  module: cityflow_assets.defs.private_api
   class: ForkingRunLauncher
 run_monitoring:
   enabled: true
@@ -26,7 +26,7 @@ run_monitoring:
   max_runtime_seconds: 21600
 # Capturing output starts two processes for each run, and the stages print nothing.
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 # This is for the console. The UI has every event.
 python_logs:

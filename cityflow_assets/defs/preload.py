@@ -5,10 +5,11 @@ import gc
 # Collecting among half a million objects that live for ever takes a quarter of the time.
 gc.disable()
 
-import dagster._core.storage.schedules  # noqa: E402, F401
+import dbt.adapters.duckdb  # noqa: E402
+import dbt.cli.main  # noqa: E402, F401
 import pandas  # noqa: E402, F401
 
-import cityflow_assets.defs.event_log  # noqa: E402
+import cityflow_assets.defs.private_api  # noqa: E402
 import cityflow_assets.defs.runs  # noqa: E402, F401
 
 gc.freeze()

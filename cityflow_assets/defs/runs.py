@@ -2,49 +2,53 @@
 
 import uuid
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import dagster as dg
 
-from cityflow_assets.defs.assembly import build_definitions, model_keys
+from cityflow_assets.defs.assembly import build_definitions
 from cityflow_assets.defs.instance import open_instance
-from cityflow_assets.defs.jobs import MONTH_JOB, RELEASE_JOB, ZONES_JOB, month_selection
+from cityflow_assets.defs.jobs import DIMENSIONS_JOB, MONTH_JOB, RELEASE_JOB, month_selection
 from cityflow_assets.defs.liveness import claim_run, fail_abandoned_runs
-from cityflow_assets.defs.source_assets import FORCE_TAG
+from cityflow_assets.defs.month_assets import LOAD_STEP
+from cityflow_assets.defs.release_assets import STEPS
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipts
+from cityflow_assets.warehouse.plan import pending
+from cityflow_assets.warehouse.user_project import definitions_version
 
-CLI_TAG = "cityflow/cli"
 _SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 class Runner:
     def __init__(self, home: Home) -> None:
-        self.home = home
         self.definitions = build_definitions(home)
         self.instance = open_instance(home)
         fail_abandoned_runs(self.instance)
-        self.job = cache(self._job)
+        self._job = cache(self._resolve)
 
-    def _job(self, name: str, services: tuple[str, ...] | None = None) -> dg.JobDefinition:
+    def _resolve(self, name: str, selection: frozenset[dg.AssetKey]) -> dg.JobDefinition:
         job = self.definitions.resolve_job_def(name)
-        if services is None:
-            return job
-        return job.get_subset(asset_selection=set(month_selection(model_keys(self.home), services)))
+        return job.get_subset(asset_selection=selection) if selection else job
 
     def run(
-        self, job: dg.JobDefinition, month: str | None = None, force: bool = False
+        self,
+        job: str,
+        month: str | None = None,
+        selection: Sequence[dg.AssetKey] = (),
+        config: dict[str, Any] | None = None,
     ) -> list[str]:
-        """The error of each step that failed."""
+        """The errors of the steps that failed. `config` is by step."""
         run_id = str(uuid.uuid4())
         claim_run(self.instance, run_id)
-        result = job.execute_in_process(
-            _SILENT,
+        result = self._job(job, frozenset(selection)).execute_in_process(
+            _SILENT | {"ops": {step: {"config": it} for step, it in (config or {}).items()}},
             self.instance,
             run_id=run_id,
             partition_key=month,
             raise_on_error=False,
-            tags={CLI_TAG: "true", **({FORCE_TAG: "true"} if force else {})},
+            tags={"cityflow/cli": "true"},
         )
         errors = []
         for event in result.get_step_failure_events():
@@ -54,23 +58,27 @@ class Runner:
         return errors or ([] if result.success else ["The run failed: see it in cityflow dev."])
 
 
-_runner = cache(Runner)
+@lru_cache(4)
+def _cached_runner(home: Home, version: str) -> Runner:
+    return Runner(home)
+
+
+def _runner(home: Home) -> Runner:
+    return _cached_runner(home, definitions_version(home))
 
 
 def run_dimensions(home: Home) -> list[str]:
-    runner = _runner(home)
-    return runner.run(runner.job(ZONES_JOB.name))
+    return _runner(home).run(DIMENSIONS_JOB)
 
 
 def run_month(home: Home, month: str, services: Sequence[str], force: bool) -> list[str]:
-    runner = _runner(home)
-    errors = runner.run(runner.job(MONTH_JOB.name, tuple(services)), month, force)
+    runner, config = _runner(home), {LOAD_STEP: {"force": force}}
+    errors = runner.run(MONTH_JOB, month, month_selection(home, month, services), config)
     # One failed service stops the month's shared dbt step. The others go on without it.
-    if errors and any(receipt.ingested for receipt in read_receipts(home, month).values()):
-        errors += runner.run(runner.job(MONTH_JOB.name, ()), month)
+    if errors and pending(home, read_receipts(home, month), {}, None, retry=False):
+        errors += runner.run(MONTH_JOB, month, month_selection(home, month, []))
     return errors
 
 
-def run_release(home: Home) -> list[str]:
-    runner = _runner(home)
-    return runner.run(runner.job(RELEASE_JOB.name))
+def run_release(home: Home, full_refresh: bool = False) -> list[str]:
+    return _runner(home).run(RELEASE_JOB, config={STEPS[0]: {"full_refresh": full_refresh}})

@@ -93,6 +93,9 @@ class Build(BaseModel):
         """Whether all that ingest wrote is still there."""
         return all(self.files[kind].holds(home) for kind in INGESTED_FILES)
 
+    def needs_model(self, home: Home, version: str) -> bool:
+        return self.model_version != version or bool(self.damaged(home))
+
     @property
     def content(self) -> str:
         files = sorted((name, file.sha256) for name, file in self.files.items())
@@ -120,13 +123,6 @@ class Receipt(BaseModel):
     @property
     def newest(self) -> Build | None:
         return self.ingested or self.committed
-
-    def can_model(self, home: Home) -> bool:
-        return self.newest is not None and self.newest.has_trips(home)
-
-    def needs_model(self, home: Home, version: str) -> bool:
-        build = self.newest
-        return build is not None and (build.model_version != version or bool(build.damaged(home)))
 
     def stamps(self) -> Iterator[Stamp]:
         if self.fetched:
@@ -183,7 +179,8 @@ def recording_failure(
     try:
         yield
     except Exception as error:
-        receipt.ingested = None
+        if stage != "model":  # A retry of the model stage starts from what was ingested.
+            receipt.ingested = None
         if isinstance(error, CityflowError):
             receipt.failure = Failure(stage=stage, message=str(error), inputs=inputs)
         else:  # Such as a full disk. The inputs are not to blame, so the schedule tries again.

@@ -11,6 +11,8 @@ WAREHOUSE = "warehouse.duckdb"
 CATALOG = "catalog.duckdb"
 """A copy of the warehouse for cityflow's own use, since an analyst's client may lock the other."""
 
+SHORT_NAMES = {"trips": "fct_trip", "zones": "dim_zone"}
+
 SYNTHETIC_NOTE = "Synthetic data: these trips were generated, and are not New York's."
 
 

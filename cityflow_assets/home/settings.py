@@ -48,6 +48,8 @@ class Settings(BaseModel):
     """A folder with the zone lookup and shapes, when they are not in the source."""
     report: str | None = None
     """The TLC's monthly report CSV, to compare with."""
+    project: str | None = None
+    """The user's own dbt project, which each release builds."""
     scale: float = Field(0.01, gt=0, le=20)
     """The synthetic source's volume, where 1 is the real one."""
     seed: int = Field(0, ge=0)

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -79,3 +79,25 @@ def store(
         target = path.replace(folder / f"{prefix}{path.stem}-{hashed[:12]}{path.suffix}")
         stamps[key] = Stamp.of(home, target, hashed)
     return stamps
+
+
+def hash_tree(root: Path, skipped: Container[str] = ()) -> dict[str, str]:
+    """A name for the content of each file below `root`, but for hidden ones and other tools' folders.
+
+    A file of over 10 MB is named by its size and time, since every build and status asks.
+    """
+    found = {}
+    for parent, folders, files in os.walk(root):
+        is_other = "pyvenv.cfg" in files or ("FORMAT" in files and "locks" in folders)
+        for names in (folders, files):
+            names[:] = sorted(
+                name
+                for name in names
+                if not (is_other or name.startswith((".", "__pycache__", "sandbox.duckdb")))
+                and not (name in skipped and Path(parent) == root)
+            )
+        for path in filter(Path.is_file, (Path(parent, name) for name in files)):
+            stat = path.stat()
+            content = sha256(path) if stat.st_size < 10**7 else f"{stat.st_size}:{stat.st_mtime_ns}"
+            found[str(path.relative_to(root))] = content
+    return found

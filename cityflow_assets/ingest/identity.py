@@ -6,20 +6,16 @@ import duckdb
 
 from cityflow_assets.core.checks import Check
 from cityflow_assets.core.sql_text import file_literal, read_parquet
-from cityflow_assets.home.receipts import Audit, Build, Tally
+from cityflow_assets.home.receipts import Audit, Tally
 from cityflow_assets.ingest.rules import MAX_QUARANTINED_SHARE, MAX_RESTATEMENT_LOSS
-from cityflow_assets.sources.files.layouts import Match
-from cityflow_assets.sources.files.totals import count_source, tally
+from cityflow_assets.sources.files.totals import tally
 
 IDENTITY = "source_equals_clean_plus_quarantine"
 PLAUSIBLE = "file_is_mostly_this_months_trips"
 RESTATEMENT = "restatement_keeps_its_rows"
 
 
-def recount(
-    db: duckdb.DuckDBPyConnection, source: str, match: Match, files: dict[str, Path]
-) -> Audit:
-    """`source` is SQL that reads the source file itself."""
+def recount(db: duckdb.DuckDBPyConnection, source: Tally, files: dict[str, Path]) -> Audit:
     nulls = db.execute(
         f"""select path_in_schema, sum(stats_null_count)
         from parquet_metadata({file_literal(files["trips"])}) group by all order by min(column_id)"""
@@ -33,7 +29,7 @@ def recount(
         return {row[0]: tally(*row[1:]) for row in db.execute(query).fetchall()}
 
     return Audit(
-        source=count_source(db, source, match),
+        source=source,
         clean=tallies("trips").get("", Tally()),
         withheld=tallies("flagged").get("", Tally()),
         quarantined=tallies("quarantine", "rule"),
@@ -73,14 +69,14 @@ def check_plausible(audit: Audit, file: str) -> Check:
     return Check(PLAUSIBLE, share <= MAX_QUARANTINED_SHARE, f"{message}.", figures)
 
 
-def check_restatement(audit: Audit, previous: Build | None, forced: bool) -> Check:
+def check_restatement(audit: Audit, previous: Tally | None, forced: bool) -> Check:
     if previous is None:
         return Check(RESTATEMENT, True, "This is the month's first version.")
-    before, after = previous.audit.clean.rows, audit.clean.rows
+    before, after = previous.rows, audit.clean.rows
     shrinks = after < before * (1 - MAX_RESTATEMENT_LOSS)
     message = f"The new version has {after:,} trips, and the one held has {before:,}"
     if shrinks and not forced:
-        message += ": build with --force to accept the loss"
+        message += ": build with --force, or run with force: true, to accept the loss"
     return Check(
         RESTATEMENT, forced or not shrinks, f"{message}.", {"before": before, "after": after}
     )

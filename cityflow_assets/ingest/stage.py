@@ -1,17 +1,21 @@
 """The ingest stage of one service-month: write to staging, audit there, then commit."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from cityflow_assets.core.checks import Check, require
-from cityflow_assets.core.engine import borrow
+from cityflow_assets.core.engine import Connect, workspace
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.zones.facts import SHAPES_FILE
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
+    INGESTED_FILES,
+    Audit,
     Build,
     Fetched,
     Restatement,
+    Tally,
     read_receipt,
     recording_failure,
     write_receipt,
@@ -22,6 +26,7 @@ from cityflow_assets.ingest.judge import write_lake_files
 from cityflow_assets.ingest.normalise import Locate
 from cityflow_assets.ingest.rules import attempt, rules_version
 from cityflow_assets.sources.files.reader import open_source, reading
+from cityflow_assets.sources.files.totals import count_source
 from cityflow_assets.sources.zones import claim_kind
 
 
@@ -40,15 +45,37 @@ def _restates(previous: Build | None, fetched: Fetched) -> Restatement | None:
     return Restatement(sha256=previous.fetched.sha256, clean=previous.audit.clean)
 
 
+def _checks(
+    audit: Audit, service: str, name: str, before: Tally | None, force: bool
+) -> list[Check]:
+    checks = [
+        identity.check_identity(audit),
+        identity.check_plausible(audit, name),
+        identity.check_restatement(audit, before, force),
+    ]
+    return [replace(it, subject=f"trips_{service}") for it in checks]
+
+
+def recheck_ingest(home: Home, build: Build, connect: Connect) -> list[Check]:
+    """Count a build's lake files again, against what its source was found to hold."""
+    with home.staging(build.month) as staging, workspace(connect, staging) as db:
+        files = {kind: build.files[kind].file(home) for kind in INGESTED_FILES}
+        audit = identity.recount(db, build.audit.source, files)
+    name = ", ".join(Path(it.path).name for it in build.fetched.files)
+    # A loss that it was built with was accepted then.
+    before = build.restates.clean if build.restates else None
+    return _checks(audit, build.service, name, before, force=True)
+
+
 def ingest(
-    home: Home, service: str, month: str, force: bool = False
-) -> tuple[Build, list[Check]] | None:
-    """Turn the fetched files into lake files, or raise. None if nothing has been fetched."""
+    home: Home, service: str, month: str, connect: Connect, force: bool = False
+) -> list[Check]:
+    """Turn the fetched files into lake files, or raise. No check runs if there are none."""
     with home.staging(month) as staging:
         receipt = read_receipt(home, service, month)
         fetched = receipt.fetched
         if fetched is None:
-            return None
+            return []
         paths = [file.file(home) for file in fetched.files]
         name = ", ".join(path.name for path in paths)
         with recording_failure(home, receipt, "ingest", attempt(service, fetched.sha256)):
@@ -60,15 +87,10 @@ def ingest(
                 )
                 locate = locator(shapes, shapes_sha256) if shapes_sha256 else None
                 files = write_lake_files(source.rows, source.match, month, staging, locate)
-            with borrow(staging) as db:
-                audit = identity.recount(db, source.sql, source.match, files)
-            checks = require(
-                [
-                    identity.check_identity(audit),
-                    identity.check_plausible(audit, name),
-                    identity.check_restatement(audit, receipt.committed, force),
-                ]
-            )
+            with workspace(connect, staging) as db:
+                audit = identity.recount(db, count_source(db, source.sql, source.match), files)
+            before = receipt.committed.audit.clean if receipt.committed else None
+            checks = require(_checks(audit, service, name, before, force))
             if not all(file.holds(home) for file in fetched.files):
                 raise CityflowError(f"{name} changed while it was being read.")
             claim_kind(home, source.synthetic, name)
@@ -87,4 +109,4 @@ def ingest(
             )
             receipt.failure = None
             write_receipt(home, receipt)
-        return receipt.ingested, checks
+        return checks

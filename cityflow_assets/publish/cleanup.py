@@ -9,7 +9,7 @@ from pathlib import Path
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Dimensions, read_receipts
 from cityflow_assets.home.release import CATALOG, WAREHOUSE, current_release
-from cityflow_assets.publish.contents import Manifest
+from cityflow_assets.publish.contents import Inventory
 
 
 def _is_open(database: Path) -> bool:
@@ -62,7 +62,7 @@ def _named_by_receipts(home: Home, folder: str) -> set[str]:
 
 def _named_by_release(release: Path) -> set[str]:
     try:
-        builds = Manifest.read(release).builds
+        builds = Inventory.read(release).builds
     except (FileNotFoundError, ValueError):  # It is damaged, and has been replaced.
         return set()
     return {file.path for build in builds for file in build.files.values()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -9,26 +10,29 @@ from pydantic import BaseModel
 from cityflow_assets.bikes.files import BikeFiles
 from cityflow_assets.core.zones.facts import SHAPES_FILE
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.receipts import Build, Dimensions, Failure, Key, Receipt
+from cityflow_assets.home.receipts import Build, Failure, Key, Receipt
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import Stamp, digest, sha256
 from cityflow_assets.ingest.rules import has_current_rules
-from cityflow_assets.warehouse.metrics.catalogue import catalogue_path
-from cityflow_assets.warehouse.versions import PROJECT, tree_version
+from cityflow_assets.warehouse.project import project_version
+from cityflow_assets.warehouse.user_project import user_files
+from cityflow_assets.warehouse.versions import dimensions_version
 
 _PACKAGE = Path(__file__).parents[1]
 
 
-class Manifest(BaseModel):
+class Inventory(BaseModel):
     """Every file that a release needs. None of them is deleted while the release is retained."""
 
     builds: list[Build]
     files: dict[str, Stamp]
     """The release's own files, by their paths inside its folder."""
+    rebuilt: list[str] | None = None
+    """The relations that each release makes afresh. Any other is state of the user's project."""
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> "Inventory":
         return cls.model_validate_json((folder / "manifest.json").read_bytes())
 
     def write(self, folder: Path) -> None:
@@ -39,7 +43,19 @@ class Manifest(BaseModel):
 class Contents:
     builds: list[Build]
     failures: dict[Key, Failure]
-    inputs: str
+    own_inputs: str
+    user_files: dict[str, str]
+
+    @property
+    def inputs(self) -> str:
+        """A digest of everything that the release would be built from."""
+        return digest(self.own_inputs, sorted(self.user_files.items()))
+
+
+@cache
+def _code_version() -> str:
+    patterns = ("publish/*.py", "warehouse/**/*.py", "statistics/*.py", "page/index.html")
+    return digest([sha256(path) for it in patterns for path in sorted(_PACKAGE.glob(it))])
 
 
 def next_contents(home: Home, receipts: Mapping[Key, Receipt]) -> Contents:
@@ -61,16 +77,14 @@ def next_contents(home: Home, receipts: Mapping[Key, Receipt]) -> Contents:
     inputs = digest(
         [(build.content, has_current_rules(build)) for build in builds],
         [(key, failure.message) for key, failure in failures.items()],
-        Dimensions.read(home).version,
-        [path.is_file() and sha256(path) for path in (catalogue_path(home), *optional)],
-        tree_version(PROJECT, "**/*.sql"),
-        tree_version(
-            _PACKAGE, "publish/*.py", "warehouse/**/*.py", "statistics/*.py", "page/index.html"
-        ),
+        dimensions_version(home),
+        [path.is_file() and sha256(path) for path in optional],
+        project_version(home),
+        _code_version(),
         str(home.root),
         simulated.exists() and simulated.stat().st_mtime_ns,
     )
-    return Contents(builds, failures, inputs)
+    return Contents(builds, failures, inputs, user_files(home))
 
 
 def release_is_due(home: Home, contents: Contents) -> bool:

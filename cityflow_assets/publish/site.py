@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+import duckdb
+
 from cityflow_assets.core.checks import Check
+from cityflow_assets.core.engine import count_rows
 from cityflow_assets.core.sql_text import literal
 from cityflow_assets.core.zones.facts import SHAPES_FILE
 from cityflow_assets.home.paths import Home
@@ -24,8 +27,10 @@ from cityflow_assets.publish.site_tables import (
 )
 from cityflow_assets.statistics.tables import TABLES
 from cityflow_assets.synthetic.schematic import is_schematic
-from cityflow_assets.warehouse.metrics.catalogue import Catalogue
-from cityflow_assets.warehouse.session import Session
+from cityflow_assets.warehouse.manifest import relation
+from cityflow_assets.warehouse.metrics.catalogue import DAYS, Catalogue
+from cityflow_assets.warehouse.metrics.rollup_sql import dimensions_sql
+from cityflow_assets.warehouse.project import load_project
 
 SIZE = "published_files_fit_a_static_host"
 MAX_FILE_BYTES = 95_000_000
@@ -49,16 +54,25 @@ def _values(columns: dict[str, str], rows: Sequence[Sequence[object]]) -> str:
 
 
 def _small_tables(
-    session: Session, catalogue: Catalogue, lineage: Lineage, checks: list[Check], data: Path
+    home: Home,
+    db: duckdb.DuckDBPyConnection,
+    catalogue: Catalogue,
+    lineage: Lineage,
+    checks: list[Check],
+    data: Path,
 ) -> Json:
     """The marts and the statistics whole, and what else the page needs beside the sums."""
-    marts = [it for it in session.project.models("release") if it["name"].startswith("mart_")]
-    whole = {it["name"]: it["description"] for it in marts}
-    whole |= {it.name: it.description for it in TABLES}
-    whole["dim_zone"] = "The taxi zones, with their boroughs."
+    models = load_project(home, "release").manifest.relations("release")
+    whole = {
+        it["name"]: (relation(it), it["description"])
+        for it in models
+        if it["name"].startswith("mart_")
+    }
+    whole |= {it.name: (it.name, it.description) for it in TABLES}
+    whole["dim_zone"] = ("dim_zone", "The taxi zones, with their boroughs.")
     queries = {
-        name: (f"select * {_PRIVATE.get(name, '')} from {name}", description)
-        for name, description in whole.items()
+        name: (f"select * {_PRIVATE.get(name, '')} from {table}", description)
+        for name, (table, description) in whole.items()
     }
     queries["calendar"] = (_CALENDAR, "Each day that is loaded, for each service.")
     queries["checks"] = (
@@ -82,17 +96,15 @@ def _small_tables(
     tables: Json = {
         name: {
             "description": description,
-            "files": [asdict(write_file(session.db, query, data / f"{name}.parquet"))],
+            "files": [asdict(write_file(db, query, data / f"{name}.parquet"))],
         }
         for name, (query, description) in queries.items()
     }
-    own = {name: name for name in ("service", "month", "date")}
-    derived = {name: it.sql for name, it in catalogue.dimensions.items() if it.of in own}
-    tables["calendar"]["dimensions"] = own | derived
+    tables["calendar"]["dimensions"] = dimensions_sql(catalogue, DAYS)
     return tables
 
 
-def write_map(home: Home, data: Path) -> str | None:
+def _write_map(home: Home, data: Path) -> str | None:
     """Simplifying the shapes is slow, so the last release's map serves while they are the same."""
     source = home.zones / SHAPES_FILE
     if not source.exists():
@@ -109,10 +121,10 @@ def write_map(home: Home, data: Path) -> str | None:
 
 
 def write_site(
-    session: Session,
+    home: Home,
+    db: duckdb.DuckDBPyConnection,
     catalogue: Catalogue,
     files: dict[str, list[DataFile]],
-    zone_map: str | None,
     lineage: Lineage,
     checks: list[Check],
     site: Path,
@@ -126,15 +138,15 @@ def write_site(
         name: describe_table(catalogue, table) | {"files": [asdict(it) for it in files[name]]}
         for name, table in catalogue.published.items()
     }
-    synthetic = session.count("(from mart_source_audit where is_synthetic)") > 0
+    synthetic = count_rows(db, "(from mart_source_audit where is_synthetic)") > 0
     index = {
         "synthetic": synthetic,
         "synthetic_note": SYNTHETIC_NOTE if synthetic else None,
         "released": now().date().isoformat(),
-        "map": zone_map,
-        "is_schematic": is_schematic(session.home.zones),
-        "tables": tables | _small_tables(session, catalogue, lineage, checks, data),
-        **describe_release(session.db, catalogue),
+        "map": _write_map(home, data),
+        "is_schematic": is_schematic(home.zones),
+        "tables": tables | _small_tables(home, db, catalogue, lineage, checks, data),
+        **describe_release(db, catalogue),
     }
     (data / INDEX).write_text(json.dumps(index, separators=(",", ":"), default=float))
 

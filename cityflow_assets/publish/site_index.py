@@ -11,7 +11,7 @@ from cityflow_assets.publish.site_tables import is_by_zone
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Table
 from cityflow_assets.warehouse.metrics.metric_sql import metric_sql
 from cityflow_assets.warehouse.metrics.query import PARTS, Question, answer_sql
-from cityflow_assets.warehouse.metrics.rollup_sql import dimension_sql
+from cityflow_assets.warehouse.metrics.rollup_sql import dimensions_sql
 
 HEADLINE = ("trips", "trips_per_day", "mean_total", "mean_duration_min", "mean_speed_mph")
 
@@ -36,10 +36,9 @@ def _rows(db: duckdb.DuckDBPyConnection, sql: str) -> list[Json]:
 
 
 def describe_table(catalogue: Catalogue, table: Table) -> Json:
-    names = [name for name in catalogue.dimensions if catalogue.has_dimension(table.name, name)]
     return {
         "description": table.description,
-        "dimensions": {name: dimension_sql(catalogue, table.name, name) for name in names},
+        "dimensions": dimensions_sql(catalogue, table.name),
         "components": table.components,
         "services": table.services,
         "by_zone": is_by_zone(table),

@@ -8,11 +8,11 @@ from pathlib import Path
 import duckdb
 
 from cityflow_assets.core.sql_text import file_literal, literal, read_parquet
+from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build
 from cityflow_assets.home.stamps import digest, sha256
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Table
 from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, select_sql
-from cityflow_assets.warehouse.session import Session
 
 INDEX = "manifest.json"
 
@@ -93,10 +93,10 @@ def _earlier_files(data: Path) -> dict[str, DataFile]:
 
 
 def write_tables(
-    session: Session, catalogue: Catalogue, builds: list[Build], data: Path
+    home: Home, db: duckdb.DuckDBPyConnection, catalogue: Catalogue, builds: list[Build], data: Path
 ) -> tuple[dict[str, list[DataFile]], dict[str, list[int]]]:
     """Write each published table. Returns its files, and the years kept from the last release."""
-    last = session.home.current / "site" / "data"
+    last = home.current / "site" / "data"
     earlier = _earlier_files(last)
     writer = sha256(Path(__file__))
     files: dict[str, list[DataFile]] = {name: [] for name in catalogue.published}
@@ -113,9 +113,9 @@ def write_tables(
                 shutil.copyfile(last / file.name, data / file.name)
                 kept_years[table.name].append(int(year))
             else:
-                rows = select_sql(columns, read_parquet(it.file(session.home) for it in rollups))
+                rows = select_sql(columns, read_parquet(it.file(home) for it in rollups))
                 path = data / f"{table.name}{year and '-'}{year}.parquet"
                 ordered = f"{rows} order by {', '.join(table.by)}"
-                file = write_file(session.db, ordered, path, is_by_zone(table))
+                file = write_file(db, ordered, path, is_by_zone(table))
             files[table.name].append(replace(file, inputs=inputs))
     return files, kept_years

@@ -1,78 +1,192 @@
-"""The release stage: build the warehouse and the site in staging, reconcile them, then swap."""
+"""A release in four steps: dbt's models, the statistics, the published files, and the swap.
+
+All of them work on one draft in staging, which nobody reads until the swap.
+"""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import duckdb
+
 from cityflow_assets.core.checks import Check, Outcome, require
-from cityflow_assets.core.engine import connect
+from cityflow_assets.core.engine import Connect, attach_warehouse, count_rows, workspace
 from cityflow_assets.core.errors import CityflowError
-from cityflow_assets.core.sql_text import read_parquet
+from cityflow_assets.core.services import SERVICES
+from cityflow_assets.core.sql_text import literal, read_parquet
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.receipts import now, read_receipts
-from cityflow_assets.home.release import CATALOG, WAREHOUSE, Release
+from cityflow_assets.home.receipts import INGESTED_FILES, now, read_receipts
+from cityflow_assets.home.release import CATALOG, SHORT_NAMES, WAREHOUSE, Release
 from cityflow_assets.home.stamps import Stamp
 from cityflow_assets.publish import site
 from cityflow_assets.publish.cleanup import clean_up
-from cityflow_assets.publish.contents import Contents, Manifest, next_contents
+from cityflow_assets.publish.contents import Contents, Inventory, next_contents
+from cityflow_assets.publish.database import start_draft
 from cityflow_assets.publish.results import REPORT, write_report
 from cityflow_assets.publish.site_index import Lineage
 from cityflow_assets.publish.site_tables import write_tables
-from cityflow_assets.publish.warehouse import build_warehouse, save_warehouse
-from cityflow_assets.publish.warnings import check_warnings
 from cityflow_assets.statistics.tables import TABLES, build_statistics
-from cityflow_assets.warehouse.dimensions import ensure_dimensions
-from cityflow_assets.warehouse.metrics.catalogue import FILE, catalogue_path, load_catalogue
+from cityflow_assets.warehouse.dbt_runs import Result, build_command, read_results
+from cityflow_assets.warehouse.manifest import PACKAGE, RELATIONS, is_ours, is_relation, relation
+from cityflow_assets.warehouse.metrics.catalogue import (
+    FILE,
+    Catalogue,
+    catalogue_path,
+    load_catalogue,
+)
+from cityflow_assets.warehouse.project import Project, dbt_environment
 from cityflow_assets.warehouse.reconcile import reconcile_published
-from cityflow_assets.warehouse.session import Session
+from cityflow_assets.warehouse.user_project import release_project, user_files, user_folder
 from cityflow_assets.warehouse.versions import model_version
 
 RECONCILE = "published_reconciles_with_rollups"
 
+RunDbt = Callable[[Project, list[str], Path], Sequence[Result]]
+"""Runs a dbt command on a project, with a folder for its artifacts."""
 
-def _require_one_rollup_version(home: Home, contents: Contents) -> None:
-    version = model_version(home)
-    if stale := [build for build in contents.builds if build.model_version != version]:
-        raise CityflowError(
-            f"{stale[0].service} {stale[0].month} has rollups of an older metrics.yml or dbt "
-            f"project ({len(stale)} in all), so the last release stays until they rebuild."
+_DBT_READS = (".sql", ".yml", ".yaml", ".py", ".md")
+
+
+@dataclass
+class Draft:
+    home: Home
+    connect: Connect
+    staging: Path
+    contents: Contents
+    project: Project
+    checks: list[Check] = field(default_factory=list)
+    has_state: bool = False
+    """Whether it began as a copy of the last release."""
+
+    @property
+    def folder(self) -> Path:
+        return self.staging / "release"
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return load_catalogue(self.home).for_services([it.service for it in self.contents.builds])
+
+    @contextmanager
+    def open(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with workspace(self.connect, self.staging) as db:
+            attach_warehouse(db, self.staging / WAREHOUSE, "read_write")
+            db.execute(f"set file_search_path = {literal(self.project.folder)}")
+            yield db
+
+
+def project_to_release(home: Home) -> Project:
+    reserved = [
+        *SHORT_NAMES,
+        *(it.name for it in TABLES),
+        "warehouse",
+        "site",
+        "release",
+        "service_months",
+    ]
+    reserved += [
+        "zone_lookup",
+        "zone_shapes",
+        "bike_snapshots",
+        "bike_departures",
+        "simulated_rides",
+    ]
+    reserved += [f"{kind}_{service}" for kind in ("raw", *INGESTED_FILES) for service in SERVICES]
+    return release_project(
+        home, reserved + [f"published_{it}" for it in load_catalogue(home).published]
+    )
+
+
+@contextmanager
+def open_draft(home: Home, connect: Connect) -> Iterator[Draft | None]:
+    """Of every committed month, whatever run asks. None if there is none yet."""
+    with home.staging("release") as staging:
+        contents = next_contents(home, read_receipts(home))
+        if not contents.builds:
+            yield None
+            return
+        version = model_version(home)
+        if stale := [build for build in contents.builds if build.model_version != version]:
+            raise CityflowError(
+                f"{stale[0].service} {stale[0].month} has rollups of an older metrics.yml or dbt "
+                f"project ({len(stale)} in all), so the last release stays until they rebuild."
+            )
+        yield Draft(home, connect, staging, contents, project_to_release(home))
+
+
+def _without_dbts_output(draft: Draft) -> Contents:
+    """A file that a hook writes into the user's project is no edit, and makes no further release due."""
+    seeds = {it["original_file_path"] for it in draft.project.manifest.nodes.values()}
+
+    def is_read(path: str) -> bool:
+        return path in seeds or path.endswith(_DBT_READS)
+
+    files = {path: it for path, it in user_files(draft.home).items() if not is_read(path)}
+    files |= {path: it for path, it in draft.contents.user_files.items() if is_read(path)}
+    return replace(draft.contents, user_files=files)
+
+
+def build_models(draft: Draft, run_dbt: RunDbt, full_refresh: bool = False) -> Outcome:
+    """Everything but the rollups and the trips' tests, which were done month by month."""
+    manifest, home = draft.project.manifest, draft.home
+    draft.has_state = start_draft(
+        home, draft.contents, manifest, draft.staging / WAREHOUSE, draft.connect
+    )
+    ours = [it for it in manifest.nodes.values() if is_ours(it) and is_relation(it)]
+    ours = [it for it in ours if it["name"] not in draft.catalogue.rollups]
+    ours += filter(is_ours, manifest.tests("release"))
+    packages = {it["package_name"] for it in manifest.nodes.values()} - {PACKAGE}
+    command = build_command(ours, *(f"package:{name}" for name in sorted(packages)))
+    if packages:
+        (home.root / "external").mkdir(exist_ok=True)
+    with dbt_environment(home, draft.staging):
+        results = run_dbt(
+            draft.project, command + ["--full-refresh"] * full_refresh, draft.staging / "dbt"
         )
+    draft.contents = _without_dbts_output(draft)
+    with draft.open() as db:
+        draft.checks += (checks := read_results(db, manifest, results))
+        for short, name in SHORT_NAMES.items():
+            db.execute(f"create or replace view {short} as from {name}")
+        # A view is not counted, as it may read every trip.
+        assets = {
+            it["unique_id"]: {}
+            if it["config"]["materialized"] in ("view", "table_function") and not is_ours(it)
+            else {"rows": count_rows(db, relation(it))}
+            for it in manifest.relations("release")
+        }
+    return Outcome(assets | {"warehouse": {"relations": len(assets)}}, checks)
 
 
-def _draft(home: Home, contents: Contents, lineage: Lineage, draft: Path, scratch: Path) -> Outcome:
-    catalogue = load_catalogue(home)
-    data = draft / "site" / "data"
-    with connect(scratch) as db:
-        session = Session(home, db)
-        checks = build_warehouse(session, catalogue, contents)
-        catalogue = catalogue.for_services([build.service for build in contents.builds])
-        data.mkdir(parents=True)
-        # These two are mostly Python, and the tables are all DuckDB.
-        with ThreadPoolExecutor(1) as beside:
-            statistics = beside.submit(build_statistics, session.db.cursor(), catalogue)
-            zone_map = beside.submit(site.write_map, home, data)
-            files, kept_years = write_tables(session, catalogue, contents.builds, data)
-            written = {name: read_parquet(data / it.name for it in files[name]) for name in files}
-            differences = reconcile_published(session.db, catalogue, written, kept_years)
-        statistics.result()
+def add_statistics(draft: Draft) -> Outcome:
+    with draft.open() as db:
+        build_statistics(db, draft.catalogue)
+        return Outcome({it.name: {"rows": count_rows(db, it.name)} for it in TABLES})
+
+
+def publish_files(draft: Draft, lineage: Lineage) -> Outcome:
+    home, catalogue, folder = draft.home, draft.catalogue, draft.folder / "site"
+    (data := folder / "data").mkdir(parents=True)
+    with draft.open() as db:
+        files, kept_years = write_tables(home, db, catalogue, draft.contents.builds, data)
+        written = {name: read_parquet(data / it.name for it in files[name]) for name in files}
+        differences = reconcile_published(db, catalogue, written, kept_years)
         message = " ".join(differences[:3]) or "Every published file and metric equals the rollups."
-        checks.append(Check(RECONCILE, not differences, message))
-        warnings = check_warnings(session.db)
-        site.write_site(
-            session, catalogue, files, zone_map.result(), lineage, checks + warnings, draft / "site"
-        )
-        write_report(session.db, catalogue, warnings, draft / "site" / REPORT)
-        checks = require([*checks, site.check_size(draft / "site")]) + warnings
-        names = [it["name"] for it in session.project.models("release")] + [
-            it.name for it in TABLES
-        ]
-        assets = {name: {"rows": session.count(name)} for name in names}
-        for name, parts in files.items():
-            rows, size = sum(it.rows for it in parts), sum(it.size for it in parts)
-            assets[f"published_{name}"] = {"rows": rows, "bytes": size}
-        save_warehouse(session, draft / CATALOG)
-    shutil.copyfile(catalogue_path(home), draft / FILE)
-    return Outcome(assets, checks)
+        reconciled = Check(RECONCILE, not differences, message)
+        # The site is for sharing, so nothing of the user's project is on it.
+        shown = [it for it in draft.checks if it.subject.startswith(f"test.{PACKAGE}.")]
+        site.write_site(home, db, catalogue, files, lineage, [*shown, reconciled], folder)
+        write_report(db, catalogue, shown, folder / REPORT)
+    draft.checks += (checks := require([reconciled, site.check_size(folder)]))
+    assets = {
+        f"published_{name}": {
+            "rows": sum(it.rows for it in parts),
+            "bytes": sum(it.size for it in parts),
+        }
+        for name, parts in files.items()
+    }
+    return Outcome(assets | {"site": checks[-1].figures}, checks)
 
 
 def _link(path: Path, target: str) -> None:
@@ -82,50 +196,57 @@ def _link(path: Path, target: str) -> None:
     draft.replace(path)
 
 
-def _swap(home: Home, draft: Path, record: Release) -> None:
+def _rebuilt(draft: Draft) -> list[str] | None:
+    """None if no release need start from this one, as it has never had a project of the user's."""
+    if not (user_folder(draft.home) or draft.has_state):
+        return None
+    return [
+        *(f'"main"."{it.name}"' for it in TABLES),
+        *(
+            relation(it)
+            for it in draft.project.manifest.nodes.values()
+            if it["resource_type"] in RELATIONS
+            and it["config"]["materialized"] in ("table", "view", "seed", "external")
+        ),
+    ]
+
+
+def _seal(draft: Draft) -> None:
+    home, folder = draft.home, draft.folder
+    with draft.open() as db:
+        db.execute("checkpoint warehouse")
+    (draft.staging / WAREHOUSE).replace(folder / CATALOG)
+    shutil.copyfile(catalogue_path(home), folder / FILE)
+    paths = filter(Path.is_file, folder.rglob("*"))
+    files = {str(path.relative_to(folder)): Stamp.of(home, path) for path in paths}
+    Inventory(builds=draft.contents.builds, files=files, rebuilt=_rebuilt(draft)).write(folder)
+    shutil.copyfile(folder / CATALOG, folder / WAREHOUSE)
+
+
+def swap(draft: Draft) -> Outcome:
+    home, contents = draft.home, draft.contents
+    _seal(draft)
+    number = max((int(path.name) for path in home.releases.glob("[0-9]*")), default=0) + 1
+    record = Release(
+        name=f"{number:06}",
+        inputs=contents.inputs,
+        created_at=now().isoformat(),
+        synthetic=contents.builds[0].synthetic,
+        home=str(home.root),
+        warnings=[check.message for check in draft.checks if not check.passed],
+    )
+    record.write(draft.folder)
     home.releases.mkdir(exist_ok=True)
-    draft.rename(record.folder(home))
+    draft.folder.rename(record.folder(home))
     for name in (WAREHOUSE, "site"):
         _link(home.root / name, f"current/{name}")
     _link(home.current, f"releases/{record.name}")
-
-
-def release(home: Home, lineage: Lineage = ()) -> Outcome | None:
-    """Release every committed month. None if there is none yet."""
-    if not read_receipts(home):
-        return None
-    ensure_dimensions(home)
-    with home.staging("release") as staging:
-        contents = next_contents(home, read_receipts(home))
-        if not contents.builds:
-            return None
-        _require_one_rollup_version(home, contents)
-        draft = staging / "release"
-        outcome = _draft(home, contents, lineage, draft, staging)
-        own = {
-            str(path.relative_to(draft)): Stamp.of(home, path)
-            for path in draft.rglob("*")
-            if path.is_file()
-        }
-        Manifest(builds=contents.builds, files=own).write(draft)
-        shutil.copyfile(draft / CATALOG, draft / WAREHOUSE)
-        number = max((int(path.name) for path in home.releases.glob("[0-9]*")), default=0) + 1
-        record = Release(
-            name=f"{number:06}",
-            inputs=contents.inputs,
-            created_at=now().isoformat(),
-            synthetic=contents.builds[0].synthetic,
-            home=str(home.root),
-            warnings=[check.message for check in outcome.checks if not check.passed],
-        )
-        record.write(draft)
-        _swap(home, draft, record)
-        clean_up(home)
-    outcome.assets["release"] = {
+    clean_up(home)
+    figures = {
         "release": record.name,
         "rows": sum(build.audit.clean.rows for build in contents.builds),
         "service_months": len(contents.builds),
         "failed": ", ".join(" ".join(key) for key in contents.failures) or "none",
         "synthetic": record.synthetic,
     }
-    return outcome
+    return Outcome({"release": figures})

@@ -8,7 +8,7 @@ from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, read_receipt, write_receipt
 from cityflow_assets.home.release import usable_release
-from cityflow_assets.publish.contents import Manifest
+from cityflow_assets.publish.contents import Inventory
 from cityflow_assets.publish.site import read_index
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue
 from cityflow_assets.warehouse.reading import open_warehouse
@@ -54,7 +54,7 @@ def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
     release = usable_release(home)
     folder = release.folder(home)
     try:
-        manifest = Manifest.read(folder)
+        manifest = Inventory.read(folder)
     except (FileNotFoundError, ValueError):
         release.mark_damaged(home)
         return [f"releases/{release.name}/manifest.json is missing or damaged.", _REMEDY]

@@ -7,8 +7,14 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.months import describe
 from cityflow_assets.core.sql_text import literal
 from cityflow_assets.home.paths import Home
-from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Metric, load_catalogue
-from cityflow_assets.warehouse.metrics.query import PARTS, Question, answer_sql, conditions_sql
+from cityflow_assets.warehouse.metrics.catalogue import DAYS, Catalogue, Metric, load_catalogue
+from cityflow_assets.warehouse.metrics.query import (
+    LOADED_DAYS,
+    PARTS,
+    Question,
+    answer_sql,
+    conditions_sql,
+)
 
 COVERAGE_GAP = 0.05
 """Groups whose coverage differs by more than this are not like for like."""
@@ -47,8 +53,8 @@ def _month_remarks(
         name: it for name, it in question.where.items() if name in ("service", "month", "year")
     }
     loaded = db.execute(
-        f"""select service, list(strftime(source_month, '%Y-%m') order by source_month)
-        from mart_source_audit where {conditions_sql(catalogue, "fct_trip", asked)} group by all order by all"""
+        f"""select service, list(distinct strftime(month, '%Y-%m') order by strftime(month, '%Y-%m'))
+        from {LOADED_DAYS} where {conditions_sql(catalogue, DAYS, asked)} group by all order by all"""
     ).fetchall()
     held = {month for _, months in loaded for month in months}
     remarks = []

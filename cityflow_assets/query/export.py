@@ -1,7 +1,6 @@
 """Copies of the current release for other tools. Each appears whole, or not at all."""
 
 import glob
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from cityflow_assets.core.services import in_totals
 from cityflow_assets.core.sql_text import identifier, inert_text, literal
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
-from cityflow_assets.warehouse.metrics.catalogue import TRIPS, Catalogue, Metric
+from cityflow_assets.warehouse.metrics.catalogue import TRIPS, Catalogue, Metric, with_each_name
 from cityflow_assets.warehouse.metrics.query import conditions_sql
 from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, select_sql
 
@@ -75,9 +74,9 @@ def spreadsheet_formula(metric: Metric) -> str:
     if metric.quantile:
         binned, quantile = metric.quantile
         return f"Quantile {quantile} of [{binned}], weighted by [trips], over {metric.denominator or 1}"
-    formula = re.sub(r"[a-z_]\w*", r"SUM([\g<0>])", metric.formula)
     # A sum of no values is NULL, which would make NULL of whatever it is added to.
-    formula = re.sub(r"SUM\(\S+?\)", r"ZN(\g<0>)", formula) if "+" in formula else formula
+    total = "ZN(SUM([{}]))" if "+" in metric.formula else "SUM([{}])"
+    formula = with_each_name(metric.formula, total)
     return formula.replace("SUM([days])", "SUM([loaded_days].[days]), for each service")
 
 

@@ -13,8 +13,7 @@ import duckdb
 from cityflow_assets.core.engine import Result, open_database
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.release import current_release
-from cityflow_assets.query.sql import SHORT_NAMES
+from cityflow_assets.home.release import SHORT_NAMES, current_release
 from cityflow_assets.warehouse.reading import open_warehouse
 
 _VIEWS = {"lake_trips": "lake.trips", "stg_trips": "main.stg_trips", "fct_trip": "main.fct_trip"}

@@ -1,6 +1,5 @@
 """Runs a user's SQL over the current release, if there is one, and over any files that it names."""
 
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +11,8 @@ from cityflow_assets.bikes.relations import add_unreleased
 from cityflow_assets.core.engine import Result, open_database
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.release import CATALOG, current_release, usable_release
+from cityflow_assets.home.release import CATALOG, SHORT_NAMES, current_release, usable_release
 from cityflow_assets.query.files import add_file_views
-
-SHORT_NAMES = {"trips": "fct_trip", "zones": "dim_zone"}
 
 
 @contextmanager
@@ -39,8 +36,8 @@ def run_sql(home: Home, query: str) -> Iterator[Result | None]:
     ):
         if not release:
             add_unreleased(db, home)
-        for short, name in SHORT_NAMES.items():
-            if release and re.search(rf"(from|join|describe|summarize|,)\s*{short}\b", query, re.I):
+        elif not db.execute("from duckdb_views() where view_name = 'trips'").fetchall():
+            for short, name in SHORT_NAMES.items():  # A release of format 1 lacks them.
                 db.execute(f"create temp view {short} as from {name}")
         if not duckdb.tokenize(query.replace(";", " ")):
             raise CityflowError("The query is empty.")

@@ -62,7 +62,8 @@ def fetch(home: Home, service: str, month: str) -> Fetched | None:
             fetched = source.fetch(service, month, receipt.fetched) if source and wanted else None
         if fetched is None:
             # The file that failed is gone. The one that built may still be where it was.
-            receipt.failure = None
+            if receipt.failure:
+                receipt.failure = receipt.ingested = None
             last = receipt.newest.fetched if receipt.newest else None
             fetched = last if last and all(file.holds(home) for file in last.files) else None
         receipt.fetched = fetched

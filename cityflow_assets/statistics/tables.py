@@ -6,6 +6,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from cityflow_assets.core.sql_text import comments_sql
 from cityflow_assets.statistics import congestion, tips
 from cityflow_assets.statistics.days import Columns, loaded_months, read_calendar
 from cityflow_assets.statistics.decomposition import decompose_services
@@ -174,8 +175,9 @@ def _insert(db: duckdb.DuckDBPyConnection, name: str, parts: list[Columns]) -> N
     for part in parts:
         columns = np.broadcast_arrays(*map(np.atleast_1d, part.values()))
         batches.append(pa.table([pa.array(it, from_pandas=True) for it in columns], list(part)))
-    db.from_arrow(pa.concat_tables(batches, promote_options="default")).create_view("found")
-    db.execute(f"insert into {name} by name from found; drop view found")
+    db.register("found", pa.concat_tables(batches, promote_options="default"))
+    db.execute(f"insert into {name} by name from found")
+    db.unregister("found")
 
 
 def build_statistics(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> None:
@@ -190,7 +192,9 @@ def build_statistics(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> Non
 
     for table in TABLES:
         columns = (f"{name} {kind}" for name, (kind, _) in table.columns.items())
+        described = {name: text for name, (_, text) in table.columns.items()}
         db.execute(f"create table {table.name} ({', '.join(columns)})")
+        db.execute(comments_sql("table", table.name, table.description, described))
     calendar, loaded = read_calendar(db), loaded_months(db)
     found: list[tuple[str, Columns]] = []
     if has("rollup_day", [], ["trips"]):

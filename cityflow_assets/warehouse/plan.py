@@ -31,7 +31,9 @@ def _why_ingest(
     build = receipt.newest
     if build is None:
         return "new" if offer else None
-    if offer and not offer.matches(home, build.fetched):
+    # With no offer, a newer file may still have been fetched by a run of its raw asset alone.
+    is_newer = receipt.fetched and receipt.fetched.sha256 != build.fetched.sha256
+    if not offer.matches(home, build.fetched) if offer else is_newer:
         return "source changed"
     if not has_current_rules(build):
         reason = "rules changed"
@@ -83,7 +85,8 @@ def pending(
                 tasks.append(Task(service, month, "fetch", reason))
                 continue
         cannot = not retry and receipt.failure and receipt.failure.inputs == version
-        if receipt.needs_model(home, version) and receipt.can_model(home) and not cannot:
+        build = receipt.newest
+        if build and build.needs_model(home, version) and build.has_trips(home) and not cannot:
             reason = "not yet modelled" if receipt.ingested else "rollups out of date"
             tasks.append(Task(service, month, "model", reason))
         elif retry and scope and receipt.failure and scope.rechecks(service, month):

@@ -1,172 +1,125 @@
-"""The dbt project, completed from metrics.yml and compiled once for each version of the two."""
+"""Where cityflow's dbt project is, and its manifest, which dbt compiles once for each version."""
 
-import json
+import os
 import shutil
-import tempfile
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
-from graphlib import TopologicalSorter
-from importlib import metadata
+from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import platformdirs
-import yaml
 
 from cityflow_assets.core.errors import CityflowError
-from cityflow_assets.home.paths import Home
-from cityflow_assets.home.stamps import digest, sha256
-from cityflow_assets.warehouse.metrics.catalogue import (
-    Catalogue,
-    Table,
-    catalogue_path,
-    load_catalogue,
-)
-from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, component_type
-from cityflow_assets.warehouse.versions import DBT_VARS, PROJECT, tree_version
+from cityflow_assets.home.paths import Home, file_lock, write_atomically
+from cityflow_assets.home.stamps import digest, hash_tree, sha256
+from cityflow_assets.warehouse.manifest import Manifest, Stage
+from cityflow_assets.warehouse.metrics.catalogue import catalogue_path, load_catalogue
 
-Node = dict[str, Any]
+Target = Literal["month", "release", "sandbox"]
+"""An output of profiles.yml."""
 
-QUIET = ("--log-level", "none", "--log-level-file", "none", "--no-version-check")
+SHIPPED = Path(str(files("cityflow_dbt")))
+PARSED = "partial_parse.msgpack"
+QUIET = ("--log-level", "none", "--log-level-file", "none")
+DBT_OUTPUT = ("target", "logs", "dbt_packages", "package-lock.yml")
+"""What dbt itself writes into a project's folder."""
+
+_CACHE = platformdirs.user_cache_path("cityflow")
 
 
 @dataclass(frozen=True)
 class Project:
     folder: Path
+    target: Target
+    compiled: Path
+    """The folder of its manifest."""
 
     @cached_property
-    def nodes(self) -> dict[str, Any]:
-        """The manifest as plain data."""
-        return dict(json.loads((self.folder / "target" / "manifest.json").read_bytes()))
+    def manifest(self) -> Manifest:
+        return Manifest(self.compiled / "manifest.json")
 
-    def models(self, stage: str) -> list[Node]:
-        nodes = self.nodes["nodes"].values()
+    def version(self, stage: Stage) -> str:
+        """As `Manifest.version`, without the time that it takes to read the manifest."""
+        return (self.compiled / f"{stage}.version").read_text()
+
+    def copy_parsed(self, scratch: Path) -> None:
+        """A dbt command that writes into `scratch` then has nothing left to parse."""
+        scratch.mkdir(parents=True, exist_ok=True)
+        if (self.compiled / PARSED).exists() and not (scratch / PARSED).exists():
+            shutil.copyfile(self.compiled / PARSED, scratch / PARSED)
+
+    def options(self, scratch: Path) -> list[str]:
+        self.copy_parsed(scratch)
         return [
-            node for node in nodes if node["resource_type"] == "model" and stage in node["tags"]
+            *("--project-dir", str(self.folder), "--profiles-dir", str(SHIPPED)),
+            *("--profile", "cityflow", "--target", self.target),
+            *("--target-path", str(scratch), "--log-path", str(scratch)),
+            "--no-send-anonymous-usage-stats",
         ]
 
-    def tests(self, stage: str) -> list[Node]:
-        models = {node["unique_id"] for node in self.models(stage)}
-        return [
-            node for node in self.nodes["nodes"].values() if node.get("attached_node") in models
-        ]
 
-    def in_build_order(
-        self, stage: str, also: Collection[str], skip: Container[str]
-    ) -> Iterator[Node]:
-        """Models after their parents, and each of the stage's tests as soon as it can run."""
-        models = {
-            key: node
-            for key, node in self.nodes["nodes"].items()
-            if node["resource_type"] == "model"
-            and (stage in node["tags"] or node["name"] in also)
-            and node["name"] not in skip
-        }
-        tests = [it for it in self.tests(stage) if it["attached_node"] in models]
-        parents = {key: models.keys() & it["depends_on"]["nodes"] for key, it in models.items()}
-        order = [
-            *TopologicalSorter({key: sorted(parents[key]) for key in sorted(models)}).static_order()
-        ]
-        for place, key in enumerate(order):
-            yield models[key]
-            for test in tests:
-                reads = test["depends_on"]["nodes"]
-                if key in reads and {*order[place + 1 :]}.isdisjoint(reads):
-                    yield test
-
-    def source_columns(self, source: str) -> dict[str, str]:
-        """The names and types of the columns of a source such as `lake.trips`."""
-        columns = self.nodes["sources"][f"source.cityflow.{source}"]["columns"]
-        return {name: column["data_type"] for name, column in columns.items()}
-
-    def arguments(self, scratch: Path) -> list[str]:
-        folder = str(self.folder)
-        paths = ("--target-path", str(scratch / "target"), "--log-path", str(scratch / "logs"))
-        return ["--project-dir", folder, "--profiles-dir", folder, *paths, *QUIET]
+@contextmanager
+def dbt_environment(home: Home, draft: Path) -> Iterator[None]:
+    """What profiles.yml reads. `draft` is the folder of the database that dbt is to build in."""
+    before = dict(os.environ)
+    os.environ.update(CITYFLOW_HOME=str(home.root), CITYFLOW_DRAFT=str(draft))
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
-def describe_columns(catalogue: Catalogue, table: Table) -> list[Node]:
-    sql = columns_sql(catalogue, table.source, table.by, table.components)
-    described = [
-        {"name": name, "description": catalogue.dimensions[name].description} for name in table.by
-    ]
-    described += [
-        {
-            "name": name,
-            "description": catalogue.components[name].description,
-            "data_type": component_type(catalogue, name),
-        }
-        for name in table.components
-    ]
-    return [column | {"config": {"meta": {"sql": sql[column["name"]]}}} for column in described]
+@cache
+def compile_project(folder: Path, target: Target, compiled: Path) -> Project:
+    """`compiled` is named for the project's version, so what is there already is current."""
+    project = Project(folder, target, compiled)
+    with file_lock(compiled / "lock"):
+        if not (compiled / "month.version").exists():
+            from dbt.cli.main import dbtRunner
+
+            command = ["compile", "--exclude", "test_type:unit", "--no-populate-cache", *QUIET]
+            with dbt_environment(Home(compiled), compiled):
+                done = dbtRunner().invoke([*command, *project.options(compiled)])
+            # A model that queries the warehouse while it compiles has none yet, and waits for its run.
+            if not project.manifest.path.exists():
+                cause = " ".join(str(done.exception).split())
+                raise CityflowError(f"dbt cannot read the project in {folder}: {cause}")
+            for stage in ("dimensions", "month"):
+                write_atomically(compiled / f"{stage}.version", project.manifest.version(stage))
+    return project
 
 
-def _complete(folder: Path, catalogue: Catalogue) -> None:
-    """Write what would otherwise be typed twice: rollup columns, shared descriptions and vars."""
-    documents = {path: yaml.safe_load(path.read_text()) for path in folder.glob("models/**/*.yml")}
-    models = {model["name"]: model for it in documents.values() for model in it.get("models", [])}
-    for model in models.values():
-        if parent := model.get("config", {}).get("meta", {}).get("includes_columns_of"):
-            model["columns"] = models[parent]["columns"] + model["columns"]
-    known = {it["name"]: it["description"] for model in models.values() for it in model["columns"]}
-    for source in documents[folder / "models" / "sources.yml"]["sources"]:
-        for column in (column for table in source["tables"] for column in table["columns"]):
-            column.setdefault("description", known.get(column["name"]))
-    rollups = [
-        {
-            "name": it.name,
-            "description": it.description,
-            "config": {"meta": {"services": it.services}},
-            "columns": describe_columns(catalogue, it),
-        }
-        for it in catalogue.rollups.values()
-    ]
-    documents[folder / "models" / "rollups" / "rollups.yml"] = {"models": rollups}
-    for table in catalogue.rollups.values():
-        model_file = folder / "models" / "rollups" / f"{table.name}.sql"
-        if not model_file.exists():
-            model_file.write_text(f"{{{{ roll_up(ref('{table.source}')) }}}}\n")
-    settings = folder / "dbt_project.yml"
-    documents[settings] = yaml.safe_load(settings.read_text()) | {"vars": DBT_VARS}
-    for path, document in documents.items():
-        path.write_text(yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False))
+def project_version(home: Home | None) -> str:
+    """Changes with any file of cityflow's project, and with the metrics that it is completed by."""
+    warehouse = Path(__file__).parent
+    generator = (warehouse / "manifest.py", *sorted(warehouse.glob("metrics/*.py")))
+    files = [sha256(path) for path in (catalogue_path(home), *generator)]
+    return digest(str(SHIPPED), hash_tree(SHIPPED, DBT_OUTPUT), files)
 
 
-def _prepare(folder: Path, catalogue: Catalogue) -> None:
-    from dbt.cli.main import dbtRunner
+def project_folder(home: Home | None) -> Path:
+    """cityflow_dbt itself. For a home's own metrics.yml, links to it around that file's rollups."""
+    if catalogue_path(home) == catalogue_path():
+        return SHIPPED
+    folder = _CACHE / project_version(home) / "cityflow"
+    with file_lock(folder.with_name("lock")):
+        if not (folder / "dbt_project.yml").exists():
+            from cityflow_assets.warehouse.metrics.models import write_models
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Project(Path(scratch) / "project")
-        shutil.copytree(PROJECT, draft.folder, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
-        _complete(draft.folder, catalogue)
-        command = ("compile", "--exclude", "test_type:unit", "--no-introspect")
-        compiled = dbtRunner().invoke([*command, *draft.arguments(draft.folder)])
-        if not compiled.success:
-            raise CityflowError(f"The dbt project cannot be compiled: {compiled.exception}")
-        try:
-            draft.folder.rename(folder)
-        except OSError:
-            if not folder.exists():  # If it does, another process prepared it first.
-                raise
-
-
-_project = cache(Project)
-_DBT_VERSION = metadata.version("dbt-core")
+            shutil.rmtree(folder, ignore_errors=True)
+            write_models(load_catalogue(home), folder / "models" / "rollups")
+            shipped = [*SHIPPED.glob("models/*"), *SHIPPED.glob("[!._]*")]
+            for path in sorted(shipped, key=lambda it: it.name == "dbt_project.yml"):
+                link = folder / path.relative_to(SHIPPED)
+                if not link.exists() and path.name not in DBT_OUTPUT:
+                    link.symlink_to(path)
+    return folder
 
 
-def load_project(home: Home | None = None) -> Project:
-    """It is kept in the user's cache, as bytecode would be: it holds no data, and can be deleted."""
-    package = Path(__file__).parents[1]
-    version = digest(
-        _DBT_VERSION,
-        tree_version(PROJECT, "**/*.sql", "**/*.yml"),
-        tree_version(package, "warehouse/project.py", "warehouse/metrics/*.py"),
-        sha256(catalogue_path(home)),
-        DBT_VARS,
-    )
-    folder = platformdirs.user_cache_path("cityflow") / f"dbt-{version}"
-    if not folder.exists():
-        _prepare(folder, load_catalogue(home))
-    return _project(folder)
+def load_project(home: Home | None, target: Target = "month") -> Project:
+    """Its manifest is in the user's cache, as bytecode would be: it holds no data, and can be deleted."""
+    return compile_project(project_folder(home), target, _CACHE / project_version(home) / target)

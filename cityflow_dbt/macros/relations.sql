@@ -1,7 +1,7 @@
-{# Views outlive the in-memory database that dbt builds them in, so they must not name it. #}
+{# A view that names its database breaks when the file is renamed, or attached under another name. #}
 
-{% macro ref(name) %}
-    {{ return(builtins.ref(name).include(database=false)) }}
+{% macro ref() %}
+    {{ return(builtins.ref(*varargs, **kwargs).include(database=false)) }}
 {% endmacro %}
 
 {% macro source(source_name, table_name) %}

@@ -1,11 +1,12 @@
-# cityflow makes each source a view or a table with exactly these columns and types. Columns that
-# are not described here take the description of the model column with the same name.
+# cityflow makes each source a view or a table with exactly these columns and types, before dbt runs.
+# `made_from` names the Dagster assets behind a source that is not an asset itself.
 sources:
   - name: lake
     description: The Parquet files that ingest writes, one set for each service and month.
     tables:
       - name: trips
         description: Trips that passed the quarantine rules, with bad measurements withheld.
+        config: {meta: {dagster: {asset_key: [trips]}}}
         columns:
           - {name: service, data_type: varchar}
           - {name: source_month, data_type: date}
@@ -66,6 +67,7 @@ sources:
           - {name: gender, data_type: varchar}
       - name: quarantine
         description: Source rows that are not a trip of their month, each with the rule that says so.
+        config: {meta: {made_from: ["quarantine_{service}"]}}
         columns:
           - {name: service, data_type: varchar}
           - {name: source_month, data_type: date}
@@ -76,6 +78,7 @@ sources:
           - {name: original, data_type: varchar}
       - name: flagged
         description: The source rows of trips that lost a measurement, each with the flags that say why.
+        config: {meta: {made_from: ["flagged_{service}"]}}
         columns:
           - {name: service, data_type: varchar}
           - {name: source_month, data_type: date}
@@ -90,11 +93,15 @@ sources:
     tables:
       - name: zone_lookup
         description: The TLC's name and borough for each of the 265 taxi zones.
+        config: {meta: {dagster: {asset_key: [zone_lookup]}}}
         columns:
           - {name: zone_id, data_type: smallint}
           - {name: zone, data_type: varchar}
           - {name: borough, data_type: varchar}
           - {name: service_zone, data_type: varchar}
+          - {name: is_airport, data_type: boolean}
+          - {name: is_congestion_zone, data_type: boolean}
+          - {name: is_congestion_edge, data_type: boolean}
       - name: services
         description: The services that cityflow knows.
         columns:
@@ -108,6 +115,7 @@ sources:
     tables:
       - name: feed_stations
         description: The feed's list of stations.
+        config: {meta: {made_from: [bike_snapshots]}}
         columns:
           - {name: feed_id, data_type: varchar, description: The feed's own id for the station.}
           - {name: station_id, data_type: varchar}
@@ -117,6 +125,7 @@ sources:
           - {name: capacity, data_type: integer}
       - name: simulated_rides
         description: The file that cityflow simulate writes.
+        config: {meta: {made_from: [simulated_rides]}}
         columns:
           - {name: source, data_type: varchar}
           - {name: started_at, data_type: timestamp}
@@ -129,6 +138,7 @@ sources:
 
   - name: receipts
     description: What each committed service-month recorded, so that a release rescans no trips.
+    config: {meta: {made_from: [fct_trip]}}
     tables:
       - name: builds
         description: One row for each service-month in the release.

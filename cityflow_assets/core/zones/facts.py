@@ -18,4 +18,10 @@ CONGESTION_ZONES = (
 # These straddle 60th Street, so they are neither inside nor a control.
 CONGESTION_EDGE_ZONES = (43, 140, 141, 142, 143, 237)
 
+ZONE_KINDS = {
+    "is_airport": AIRPORT_ZONES,
+    "is_congestion_zone": CONGESTION_ZONES,
+    "is_congestion_edge": CONGESTION_EDGE_ZONES,
+}
+
 BOROUGHS = ("Bronx", "Brooklyn", "EWR", "Manhattan", "Queens", "Staten Island")

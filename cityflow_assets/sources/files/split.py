@@ -5,10 +5,11 @@ from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pyarrow.parquet as pq
 
-from cityflow_assets.core.engine import connect
+from cityflow_assets.core.engine import workspace
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.sources.files.opened import FILE_ROW, UNREADABLE
@@ -61,7 +62,7 @@ def split_by_month(
     parts = {name: scratch / f"{name}.parquet" for name in writers}
     if not parts:
         raise CityflowError(f"{path.name} has no rows.")
-    with connect(scratch) as db:
+    with workspace(duckdb.connect, scratch) as db:
         whole = count_source(db, source.sql, source.match)
         split = count_source(db, read_parquet(parts.values()), source.match)
     if whole != split:

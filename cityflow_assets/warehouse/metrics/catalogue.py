@@ -1,5 +1,6 @@
 """Reads metrics.yml, and refuses one that names something it does not define."""
 
+import ast
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -14,9 +15,26 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 
 TRIPS = "fct_trip"
+DAYS = "loaded_days"
+"""Not a table: a row for each day of each service-month, with `service`, `month` and `date`."""
 FILE = "metrics.yml"
 
 _QUANTILE = re.compile(r"quantile\((\w+), (0\.\d+)\)")
+
+
+def _names(formula: str) -> list[ast.Name]:
+    """A formula is arithmetic over names, which Python's parser reads."""
+    nodes = ast.walk(ast.parse(formula, mode="eval"))
+    return sorted((it for it in nodes if isinstance(it, ast.Name)), key=lambda it: it.col_offset)
+
+
+def with_each_name(formula: str, template: str) -> str:
+    """The formula with each of its names put into `template`, such as `sum({})`."""
+    for name in reversed(_names(formula)):
+        formula = (
+            formula[: name.col_offset] + template.format(name.id) + formula[name.end_col_offset :]
+        )
+    return formula
 
 
 @dataclass(frozen=True)
@@ -25,6 +43,7 @@ class Dimension:
     sql: str
     description: str
     of: str | None = None
+    type: str | None = None
     values: list[str] = field(default_factory=list)
     bins: dict[float, float] = field(default_factory=dict)
     services: list[str] = field(default_factory=list)
@@ -75,7 +94,7 @@ class Metric:
 
     @property
     def components(self) -> list[str]:
-        names = ["trips"] if self.quantile else re.findall(r"[a-z_]\w*", self.formula)
+        names = ["trips"] if self.quantile else [it.id for it in _names(self.formula)]
         names += [self.coverage, "trips"] if self.coverage else []
         return [name for name in dict.fromkeys(names) if name != "days"]
 
@@ -104,12 +123,19 @@ class Catalogue:
     rollups: dict[str, Table]
     published: dict[str, Table]
 
+    def keys_of(self, source: str) -> list[str]:
+        """The dimensions that a source has as columns of the same name."""
+        if source == DAYS:
+            return ["service", "month", "date"]
+        return [] if source == TRIPS else self.table(source).by
+
     def has_dimension(self, source: str, name: str) -> bool:
         """Whether `fct_trip`, or a table, can be grouped by this dimension."""
-        if source == TRIPS:
-            return name in self.dimensions
-        by = self.table(source).by
-        return name in by or (name in self.dimensions and self.dimensions[name].of in by)
+        if name not in self.dimensions:
+            return False
+        if source == TRIPS or name in self.keys_of(source):
+            return True
+        return self.has_dimension(source, self.dimensions[name].of or "")
 
     def has_component(self, source: str, name: str) -> bool:
         if source == TRIPS or name not in self.components:
@@ -193,12 +219,15 @@ def parse_catalogue(text: str) -> Catalogue:
     def table(name: str, entry: dict[str, Any], always: list[str]) -> Table:
         return Table(name, source=entry.pop("from"), by=always + entry.pop("by"), **entry)
 
+    def metric(name: str, entry: dict[str, Any]) -> Metric:
+        return Metric(name, formula=" ".join(str(entry.pop("formula")).split()), **entry)
+
     try:
         raw = yaml.load(text, yaml.CSafeLoader)
         catalogue = Catalogue(
             {name: Dimension(name, **entry) for name, entry in raw["dimensions"].items()},
             {name: Component(name, **entry) for name, entry in raw["components"].items()},
-            {name: Metric(name, **entry) for name, entry in raw["metrics"].items()},
+            {name: metric(name, entry) for name, entry in raw["metrics"].items()},
             {name: table(name, it, ["service", "month"]) for name, it in raw["rollups"].items()},
             {name: table(name, entry, []) for name, entry in raw["published"].items()},
         )
@@ -209,7 +238,7 @@ def parse_catalogue(text: str) -> Catalogue:
             catalogue.published[name] = _complete(catalogue, published)
     except KeyError as error:
         raise CityflowError(f"{FILE} lacks {error}.") from None
-    except (yaml.YAMLError, TypeError, ValueError) as error:
+    except (yaml.YAMLError, SyntaxError, TypeError, ValueError, RecursionError) as error:
         raise CityflowError(f"{FILE} is not valid: {' '.join(str(error).split())}.") from None
     return catalogue
 

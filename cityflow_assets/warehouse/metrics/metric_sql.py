@@ -12,9 +12,7 @@ It returns the keys, `value`, `low`, `high`, `method` and `coverage`. With too l
 interval, or a metric whose `interval` is none, `low`, `high` and `method` are NULL.
 """
 
-import re
-
-from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Metric
+from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Metric, with_each_name
 from cityflow_assets.warehouse.metrics.interval_sql import t_interval, wilson_interval
 from cityflow_assets.warehouse.metrics.rollup_sql import bin_width
 
@@ -23,7 +21,7 @@ _NO_INTERVAL = "null::double as low, null::double as high, null::varchar as meth
 
 def _total(formula: str) -> str:
     """A side of a ratio, in which a component with no values counts as nothing."""
-    return re.sub(r"[a-z_]\w*", r"coalesce(sum(\g<0>), 0)::double", formula)
+    return with_each_name(formula, "coalesce(sum({}), 0)::double")
 
 
 def _coverage(metric: Metric) -> str:
@@ -32,7 +30,7 @@ def _coverage(metric: Metric) -> str:
 
 
 def _sum(metric: Metric) -> str:
-    value = re.sub(r"[a-z_]\w*", r"sum(\g<0>)", metric.formula)
+    value = with_each_name(metric.formula, "sum({})")
     return f"""select {{keys}}, {value} as value, {_NO_INTERVAL}, {_coverage(metric)}
 from {{facts}}
 group by {{keys}}"""

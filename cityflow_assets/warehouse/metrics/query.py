@@ -6,15 +6,14 @@ import duckdb
 
 from cityflow_assets.core.services import SERVICES
 from cityflow_assets.core.sql_text import literal
-from cityflow_assets.warehouse.metrics.catalogue import TRIPS, Catalogue, Metric
+from cityflow_assets.warehouse.metrics.catalogue import DAYS, TRIPS, Catalogue, Metric
 from cityflow_assets.warehouse.metrics.metric_sql import metric_sql
 from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, dimension_sql, select_sql
 
 PARTS = {"value": "", "low": "_low", "high": "_high", "method": "_method", "coverage": "_coverage"}
 """From a column of a metric's query to the suffix of its column in an answer."""
 
-# One row for each day of each service-month, under the names that dimensions read in fct_trip.
-_LOADED_DAYS = """(select service, source_month, date_day as pickup_date from mart_source_audit
+LOADED_DAYS = """(select service, source_month as month, date_day as date from mart_source_audit
     inner join dim_date on month_start = source_month)"""
 
 
@@ -60,15 +59,11 @@ def conditions_sql(catalogue: Catalogue, source: str, where: dict[str, list[str]
 
 
 def _calendar_sql(catalogue: Catalogue, question: Question, grain: str) -> str:
-    def of_day(name: str) -> bool:
-        return (catalogue.dimensions[name].of or name) in ("service", "month", "date")
-
-    columns = {"_service": "service", "_date": dimension_sql(catalogue, TRIPS, grain)}
-    columns |= columns_sql(catalogue, TRIPS, list(filter(of_day, question.by)), [])
-    where = {name: values for name, values in question.where.items() if of_day(name)}
-    return select_sql(
-        columns | {"days": "count(*)"}, _LOADED_DAYS, conditions_sql(catalogue, TRIPS, where)
-    )
+    by = [name for name in question.by if catalogue.has_dimension(DAYS, name)]
+    where = {name: it for name, it in question.where.items() if catalogue.has_dimension(DAYS, name)}
+    columns = {"_service": "service", "_date": dimension_sql(catalogue, DAYS, grain)}
+    columns |= columns_sql(catalogue, DAYS, by, []) | {"days": "count(*)"}
+    return select_sql(columns, LOADED_DAYS, conditions_sql(catalogue, DAYS, where))
 
 
 def _metric_queries(

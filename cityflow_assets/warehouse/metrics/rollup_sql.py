@@ -1,9 +1,9 @@
 """SQL that sums components by dimensions, from `fct_trip` or from any table that has them."""
 
-import re
-
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.sql_text import literal
 from cityflow_assets.warehouse.metrics.catalogue import (
+    FILE,
     TRIPS,
     Catalogue,
     Component,
@@ -38,14 +38,31 @@ def bin_width(dimension: Dimension) -> str:
     return f"case {' '.join(cases)} end"
 
 
+def _with_column_replaced(sql: str, column: str, replacement: str) -> str:
+    """The rest keeps its author's spelling, since the page's older engine runs it too."""
+    import sqlglot  # It takes longer to import than most questions do.
+
+    try:
+        found = sqlglot.parse_one(sql, dialect="duckdb").find_all(sqlglot.exp.Column)
+    except sqlglot.errors.SqlglotError:
+        raise CityflowError(f"{FILE} has SQL that cannot be read: {sql}") from None
+    places = [it.this.meta for it in found if it.name.lower() == column]
+    for place in sorted(places, key=lambda it: -it["start"]):
+        sql = sql[: place["start"]] + replacement + sql[place["end"] + 1 :]
+    return sql
+
+
 def dimension_sql(catalogue: Catalogue, source: str, name: str) -> str:
     dimension = catalogue.dimensions[name]
-    if source != TRIPS and name in catalogue.table(source).by:
+    if name in catalogue.keys_of(source):
         return name
-    if dimension.of:
-        parent = dimension_sql(catalogue, source, dimension.of)
-        return re.sub(rf"\b{dimension.of}\b(?!\()", parent, dimension.sql)
-    return _lower_edge(dimension) if dimension.bins else dimension.sql
+    if not dimension.of:
+        return _lower_edge(dimension) if dimension.bins else dimension.sql
+    parent = dimension_sql(catalogue, source, dimension.of)
+    if parent == dimension.of:
+        return dimension.sql
+    enclosed = parent if parent.isidentifier() else f"({parent})"
+    return _with_column_replaced(dimension.sql, dimension.of, enclosed)
 
 
 def component_type(catalogue: Catalogue, name: str) -> str:
@@ -93,3 +110,9 @@ def services_sql(table: Table) -> str:
 def select_sql(columns: dict[str, str], relation: str, where: str = "true") -> str:
     listed = ", ".join(f"{sql} as {name}" for name, sql in columns.items())
     return f"select {listed} from {relation} where {where} group by all"
+
+
+def dimensions_sql(catalogue: Catalogue, source: str) -> dict[str, str]:
+    """Every dimension that a source can be grouped by."""
+    names = [name for name in catalogue.dimensions if catalogue.has_dimension(source, name)]
+    return columns_sql(catalogue, source, names, [])

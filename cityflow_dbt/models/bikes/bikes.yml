@@ -1,4 +1,3 @@
-# In a home with no bikes these are not built. They are made empty, with the types given here.
 models:
   - name: dim_station
     description: One row for each Citi Bike station id, from the rides and from the feed's list.

@@ -8,8 +8,8 @@ select
     borough,
     service_zone,
     zone_id <= 263 as is_mapped,
-    zone_id in ({{ var('airport_zones') | join(', ') }}) as is_airport,
-    zone_id in ({{ var('congestion_zones') | join(', ') }}) as is_congestion_zone,
-    zone_id in ({{ var('congestion_edge_zones') | join(', ') }}) as is_congestion_edge,
+    is_airport,
+    is_congestion_zone,
+    is_congestion_edge,
     is_mapped and not is_congestion_zone and not is_congestion_edge as is_congestion_control
 from lookup

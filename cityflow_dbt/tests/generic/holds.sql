@@ -3,7 +3,7 @@
 
 {% test holds(model, conditions) %}
     {% for condition in conditions %}
-        select 1 as broken from {{ model }} where not ({{ condition }})
+        select '{{ condition | replace("'", "''") }}' as broken from {{ model }} where not ({{ condition }})
         {{ "union all" if not loop.last }}
     {% endfor %}
 {% endtest %}

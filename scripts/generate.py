@@ -1,13 +1,15 @@
-"""The metric reference, from metrics.yml. `make docs` writes it to docs/metrics.md."""
+"""Writes what follows from metrics.yml: the rollups' dbt models, and docs/metrics.md."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from cityflow_assets.warehouse.metrics.catalogue import TRIPS, Catalogue, load_catalogue
+from cityflow_assets.warehouse.metrics.models import write_models
 from cityflow_assets.warehouse.metrics.rollup_sql import component_sql
 
 _INTRO = """# Metrics
 
-<!-- Generated from metrics/metrics.yml by `make docs`. -->
+<!-- Generated from metrics/metrics.yml by `make generated`. -->
 
 A component is a count or a sum over `fct_trip`, so it adds up across any grouping. A metric is a
 formula over components. Rollups and published files hold components only, and every rate is worked
@@ -53,5 +55,12 @@ def reference(catalogue: Catalogue) -> str:
     return "\n\n".join([_INTRO, *sections]) + "\n"
 
 
+def generate(root: Path) -> None:
+    catalogue = load_catalogue()
+    write_models(catalogue, root / "cityflow_dbt" / "models" / "rollups")
+    (root / "docs").mkdir(exist_ok=True)
+    (root / "docs" / "metrics.md").write_text(reference(catalogue), encoding="utf-8")
+
+
 if __name__ == "__main__":
-    print(reference(load_catalogue()), end="")
+    generate(Path(__file__).parents[1])

@@ -1,0 +1,269 @@
+# Generated from metrics.yml by `make generated`.
+models:
+- name: rollup_day
+  description: Every component by day and pickup borough.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: payment_type, data_type: varchar, description: How the rider paid.}
+  - {name: date, data_type: date, description: Day of the pickup in New York.}
+  - {name: borough, data_type: varchar, description: Borough where the trip began.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: revenue_usd, data_type: 'decimal(18, 2)', description: 'What riders paid, with fees and recorded tips.'}
+  - {name: revenue_trips, data_type: bigint, description: Trips with a known total.}
+  - {name: farebox_usd, data_type: 'decimal(18, 2)', description: Totals less recorded tips.}
+  - {name: fare_usd, data_type: 'decimal(18, 2)', description: 'Fares, before fees, tolls and tips.'}
+  - {name: fare_trips, data_type: bigint, description: Trips with a known fare.}
+  - {name: distance_miles, data_type: 'decimal(18, 3)', description: Miles travelled.}
+  - {name: distance_trips, data_type: bigint, description: Trips with a known distance.}
+  - {name: duration_seconds, data_type: bigint, description: Seconds travelled.}
+  - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
+  - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
+  - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: priced_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known total.}
+  - {name: priced_revenue_usd, data_type: 'decimal(18, 2)', description: Totals of trips with a known distance.}
+  - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
+  - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
+  - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
+  - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
+  - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
+  - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
+  - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
+  - {name: flat_rate_trips, data_type: bigint, description: Taxi trips at the JFK or Newark rate.}
+  - {name: rated_trips, data_type: bigint, description: Taxi trips with a known rate code.}
+  - {name: congestion_usd, data_type: 'decimal(18, 2)', description: The state's congestion surcharge where it is itemised.}
+  - {name: congestion_trips, data_type: bigint, description: Trips that itemise the congestion surcharge.}
+  - {name: cbd_fee_usd, data_type: 'decimal(18, 2)', description: The Congestion Relief Zone fee where it is itemised.}
+  - {name: cbd_fee_trips, data_type: bigint, description: Trips that itemise the Congestion Relief Zone fee.}
+  - {name: passengers, data_type: bigint, description: Passengers as the driver entered them.}
+  - {name: passenger_trips, data_type: bigint, description: Trips with a known passenger count.}
+  - {name: timed_pay_usd, data_type: 'decimal(18, 2)', description: Driver pay of trips with a known duration.}
+  - {name: paid_seconds, data_type: bigint, description: Seconds of trips with a known driver pay.}
+  - {name: platform_usd, data_type: 'decimal(18, 2)', description: Fares less driver pay.}
+  - {name: paid_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips with a known driver pay.}
+  - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
+  - {name: wait_trips, data_type: bigint, description: Trips with a known wait.}
+  - {name: wav_request_trips, data_type: bigint, description: Trips requested as wheelchair-accessible.}
+  - {name: wav_known_trips, data_type: bigint, description: Trips that say whether they were so requested.}
+  - {name: shared_trips, data_type: bigint, description: Trips shared with another booking.}
+  - {name: shared_known_trips, data_type: bigint, description: Trips that say whether they were shared.}
+- name: rollup_zone
+  description: Every component by month and pickup zone.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: payment_type, data_type: varchar, description: How the rider paid.}
+  - {name: day_type, data_type: varchar, description: Whether the pickup was on a Saturday or Sunday.}
+  - {name: borough, data_type: varchar, description: Borough where the trip began.}
+  - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: revenue_usd, data_type: 'decimal(18, 2)', description: 'What riders paid, with fees and recorded tips.'}
+  - {name: revenue_trips, data_type: bigint, description: Trips with a known total.}
+  - {name: farebox_usd, data_type: 'decimal(18, 2)', description: Totals less recorded tips.}
+  - {name: fare_usd, data_type: 'decimal(18, 2)', description: 'Fares, before fees, tolls and tips.'}
+  - {name: fare_trips, data_type: bigint, description: Trips with a known fare.}
+  - {name: distance_miles, data_type: 'decimal(18, 3)', description: Miles travelled.}
+  - {name: distance_trips, data_type: bigint, description: Trips with a known distance.}
+  - {name: duration_seconds, data_type: bigint, description: Seconds travelled.}
+  - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
+  - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
+  - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: priced_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known total.}
+  - {name: priced_revenue_usd, data_type: 'decimal(18, 2)', description: Totals of trips with a known distance.}
+  - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
+  - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
+  - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
+  - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
+  - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
+  - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
+  - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
+  - {name: flat_rate_trips, data_type: bigint, description: Taxi trips at the JFK or Newark rate.}
+  - {name: rated_trips, data_type: bigint, description: Taxi trips with a known rate code.}
+  - {name: congestion_usd, data_type: 'decimal(18, 2)', description: The state's congestion surcharge where it is itemised.}
+  - {name: congestion_trips, data_type: bigint, description: Trips that itemise the congestion surcharge.}
+  - {name: cbd_fee_usd, data_type: 'decimal(18, 2)', description: The Congestion Relief Zone fee where it is itemised.}
+  - {name: cbd_fee_trips, data_type: bigint, description: Trips that itemise the Congestion Relief Zone fee.}
+  - {name: passengers, data_type: bigint, description: Passengers as the driver entered them.}
+  - {name: passenger_trips, data_type: bigint, description: Trips with a known passenger count.}
+  - {name: timed_pay_usd, data_type: 'decimal(18, 2)', description: Driver pay of trips with a known duration.}
+  - {name: paid_seconds, data_type: bigint, description: Seconds of trips with a known driver pay.}
+  - {name: platform_usd, data_type: 'decimal(18, 2)', description: Fares less driver pay.}
+  - {name: paid_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips with a known driver pay.}
+  - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
+  - {name: wait_trips, data_type: bigint, description: Trips with a known wait.}
+  - {name: wav_request_trips, data_type: bigint, description: Trips requested as wheelchair-accessible.}
+  - {name: wav_known_trips, data_type: bigint, description: Trips that say whether they were so requested.}
+  - {name: shared_trips, data_type: bigint, description: Trips shared with another booking.}
+  - {name: shared_known_trips, data_type: bigint, description: Trips that say whether they were shared.}
+- name: rollup_hour
+  description: Trips, cost, tips, time and distance by day, hour and pickup borough.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: payment_type, data_type: varchar, description: How the rider paid.}
+  - {name: date, data_type: date, description: Day of the pickup in New York.}
+  - {name: hour, data_type: tinyint, description: 'Hour of the pickup on New York''s clock, from 0 to 23.'}
+  - {name: borough, data_type: varchar, description: Borough where the trip began.}
+  - {name: congestion_flow, data_type: varchar, description: How the trip's ends relate to the Congestion Relief Zone.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: revenue_usd, data_type: 'decimal(18, 2)', description: 'What riders paid, with fees and recorded tips.'}
+  - {name: revenue_trips, data_type: bigint, description: Trips with a known total.}
+  - {name: fare_usd, data_type: 'decimal(18, 2)', description: 'Fares, before fees, tolls and tips.'}
+  - {name: fare_trips, data_type: bigint, description: Trips with a known fare.}
+  - {name: distance_miles, data_type: 'decimal(18, 3)', description: Miles travelled.}
+  - {name: distance_trips, data_type: bigint, description: Trips with a known distance.}
+  - {name: duration_seconds, data_type: bigint, description: Seconds travelled.}
+  - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
+  - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
+  - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
+  - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
+- name: rollup_zone_day
+  description: Every component by day and pickup zone.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: payment_type, data_type: varchar, description: How the rider paid.}
+  - {name: date, data_type: date, description: Day of the pickup in New York.}
+  - {name: borough, data_type: varchar, description: Borough where the trip began.}
+  - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: revenue_usd, data_type: 'decimal(18, 2)', description: 'What riders paid, with fees and recorded tips.'}
+  - {name: revenue_trips, data_type: bigint, description: Trips with a known total.}
+  - {name: farebox_usd, data_type: 'decimal(18, 2)', description: Totals less recorded tips.}
+  - {name: fare_usd, data_type: 'decimal(18, 2)', description: 'Fares, before fees, tolls and tips.'}
+  - {name: fare_trips, data_type: bigint, description: Trips with a known fare.}
+  - {name: distance_miles, data_type: 'decimal(18, 3)', description: Miles travelled.}
+  - {name: distance_trips, data_type: bigint, description: Trips with a known distance.}
+  - {name: duration_seconds, data_type: bigint, description: Seconds travelled.}
+  - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
+  - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
+  - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: priced_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known total.}
+  - {name: priced_revenue_usd, data_type: 'decimal(18, 2)', description: Totals of trips with a known distance.}
+  - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
+  - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
+  - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
+  - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
+  - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
+  - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
+  - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
+  - {name: flat_rate_trips, data_type: bigint, description: Taxi trips at the JFK or Newark rate.}
+  - {name: rated_trips, data_type: bigint, description: Taxi trips with a known rate code.}
+  - {name: congestion_usd, data_type: 'decimal(18, 2)', description: The state's congestion surcharge where it is itemised.}
+  - {name: congestion_trips, data_type: bigint, description: Trips that itemise the congestion surcharge.}
+  - {name: cbd_fee_usd, data_type: 'decimal(18, 2)', description: The Congestion Relief Zone fee where it is itemised.}
+  - {name: cbd_fee_trips, data_type: bigint, description: Trips that itemise the Congestion Relief Zone fee.}
+  - {name: passengers, data_type: bigint, description: Passengers as the driver entered them.}
+  - {name: passenger_trips, data_type: bigint, description: Trips with a known passenger count.}
+  - {name: timed_pay_usd, data_type: 'decimal(18, 2)', description: Driver pay of trips with a known duration.}
+  - {name: paid_seconds, data_type: bigint, description: Seconds of trips with a known driver pay.}
+  - {name: platform_usd, data_type: 'decimal(18, 2)', description: Fares less driver pay.}
+  - {name: paid_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips with a known driver pay.}
+  - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
+  - {name: wait_trips, data_type: bigint, description: Trips with a known wait.}
+  - {name: wav_request_trips, data_type: bigint, description: Trips requested as wheelchair-accessible.}
+  - {name: wav_known_trips, data_type: bigint, description: Trips that say whether they were so requested.}
+  - {name: shared_trips, data_type: bigint, description: Trips shared with another booking.}
+  - {name: shared_known_trips, data_type: bigint, description: Trips that say whether they were shared.}
+- name: rollup_flow
+  description: Trips, cost, time and distance by month between each pair of zones.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: borough, data_type: varchar, description: Borough where the trip began.}
+  - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
+  - {name: dropoff_borough, data_type: varchar, description: Borough where the trip ended.}
+  - {name: dropoff_zone, data_type: smallint, description: Id of the taxi zone where the trip ended.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: revenue_usd, data_type: 'decimal(18, 2)', description: 'What riders paid, with fees and recorded tips.'}
+  - {name: revenue_trips, data_type: bigint, description: Trips with a known total.}
+  - {name: duration_seconds, data_type: bigint, description: Seconds travelled.}
+  - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
+  - {name: distance_miles, data_type: 'decimal(18, 3)', description: Miles travelled.}
+  - {name: distance_trips, data_type: bigint, description: Trips with a known distance.}
+- name: rollup_duration
+  description: A histogram of trip durations by month and hour.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: day_type, data_type: varchar, description: Whether the pickup was on a Saturday or Sunday.}
+  - {name: hour, data_type: tinyint, description: 'Hour of the pickup on New York''s clock, from 0 to 23.'}
+  - {name: duration_bin, data_type: integer, description: Trip duration in seconds.}
+  - {name: trips, data_type: bigint, description: Trips.}
+- name: rollup_wait
+  description: A histogram of waits by month and pickup borough, with wheelchair requests apart.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: borough, data_type: varchar, description: Borough where the trip began.}
+  - {name: wav_request, data_type: boolean, description: Whether the rider asked for a wheelchair-accessible vehicle.}
+  - {name: wait_bin, data_type: integer, description: Wait for the pickup in seconds.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
+  - {name: wait_trips, data_type: bigint, description: Trips with a known wait.}
+- name: rollup_fare_distance
+  description: A histogram of fare against distance by month.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: distance_bin, data_type: float, description: Trip distance in miles.}
+  - {name: fare_bin, data_type: float, description: Fare in dollars.}
+  - {name: trips, data_type: bigint, description: Trips.}
+- name: rollup_bike_rider
+  description: Bike rides by day, hour, and kind of rider and bike.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: date, data_type: date, description: Day of the pickup in New York.}
+  - {name: hour, data_type: tinyint, description: 'Hour of the pickup on New York''s clock, from 0 to 23.'}
+  - {name: rider_type, data_type: varchar, description: Whether a bike's rider is a member.}
+  - {name: bike_type, data_type: varchar, description: Kind of bike.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: duration_seconds, data_type: bigint, description: Seconds travelled.}
+  - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
+  - {name: member_trips, data_type: bigint, description: Bike rides by members.}
+  - {name: rider_known_trips, data_type: bigint, description: Bike rides that say whether the rider is a member.}
+  - {name: electric_trips, data_type: bigint, description: Rides on electric bikes.}
+  - {name: bike_known_trips, data_type: bigint, description: Rides that say whether the bike was electric.}
+- name: rollup_bike_start
+  description: Bike rides by month from each station.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
+  - {name: start_station, data_type: varchar, description: Id of the station where a bike ride began.}
+  - {name: start_station_name, data_type: varchar, description: Name of the station where a bike ride began.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: start_latitude_sum, data_type: 'decimal(18, 6)', description: 'Degrees north where rides began, summed to give a station''s mean.'}
+  - {name: start_longitude_sum, data_type: 'decimal(18, 6)', description: 'Degrees east where rides began, summed to give a station''s mean.'}
+- name: rollup_bike_end
+  description: Bike rides by month to each station.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: dropoff_zone, data_type: smallint, description: Id of the taxi zone where the trip ended.}
+  - {name: end_station, data_type: varchar, description: Id of the station where a bike ride ended.}
+  - {name: end_station_name, data_type: varchar, description: Name of the station where a bike ride ended.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: end_latitude_sum, data_type: 'decimal(18, 6)', description: 'Degrees north where rides ended, summed to give a station''s mean.'}
+  - {name: end_longitude_sum, data_type: 'decimal(18, 6)', description: 'Degrees east where rides ended, summed to give a station''s mean.'}
+- name: rollup_bike_route
+  description: Bike rides and their time by month between each pair of stations.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: start_station, data_type: varchar, description: Id of the station where a bike ride began.}
+  - {name: end_station, data_type: varchar, description: Id of the station where a bike ride ended.}
+  - {name: trips, data_type: bigint, description: Trips.}
+  - {name: duration_seconds, data_type: bigint, description: Seconds travelled.}
+  - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
