@@ -25,13 +25,25 @@ def running(command, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+LAUNCH = """mutation($params: ExecutionParams!) {
+  launchRun(executionParams: $params) { ... on LaunchRunSuccess { run { id } } ... on Error { message } }
+}"""
+RETRY = """mutation($params: ReexecutionParams!) {
+  launchRunReexecution(reexecutionParams: $params) {
+    ... on LaunchRunSuccess { run { id } } ... on Error { message }
+  }
+}"""
+
+
 class Dev:
     def __init__(self, process, port):
         self.process, self.url = process, f"http://127.0.0.1:{port}/graphql"
 
     def ask(self, query, **variables):
         body = {"query": query, "variables": variables}
-        return httpx.post(self.url, json=body, timeout=600, trust_env=False).json()["data"]
+        answer = httpx.post(self.url, json=body, timeout=600, trust_env=False).json()
+        assert "errors" not in answer, answer
+        return answer["data"]
 
     def monthly_assets(self):
         assert self.process.poll() is None
@@ -44,6 +56,36 @@ class Dev:
         assets = wait_for(self.monthly_assets, "the UI", pause=1)
         said = self.ask(BACKFILL, params={"assetSelection": assets, "partitionNames": months})
         assert said["launchPartitionBackfill"] == {"__typename": "LaunchBackfillSuccess"}
+
+    def launch(self, job, month=None, assets=None, checks=None, config=None):
+        """What the buttons Materialize and Execute do. Returns the run's id."""
+        selector = {
+            "repositoryLocationName": "cityflow",
+            "repositoryName": "__repository__",
+            "jobName": job,
+        }
+        if assets is not None:
+            selector["assetSelection"] = [{"path": [name]} for name in assets]
+        if checks:
+            selector["assetCheckSelection"] = [
+                {"assetKey": {"path": [on]}, "name": name} for on, name in checks
+            ]
+        tags = [{"key": "dagster/partition", "value": month}] if month else []
+        params = {
+            "selector": selector,
+            "executionMetadata": {"tags": tags},
+            "runConfigData": config or {},
+        }
+        return _run_id(self.ask(LAUNCH, params=params)["launchRun"])
+
+    def retry(self, run_id, strategy="FROM_FAILURE"):
+        params = {"parentRunId": run_id, "strategy": strategy, "useParentRunTags": True}
+        return _run_id(self.ask(RETRY, params=params)["launchRunReexecution"])
+
+
+def _run_id(answer):
+    assert "run" in answer, answer
+    return answer["run"]["id"]
 
 
 @contextmanager

@@ -32,4 +32,4 @@ def backfill(home, months):
     """The runs of a backfill: every asset of each month, whether or not it is pending."""
     runner = Runner(Home(home))
     for month in months:
-        assert runner.run(runner.job("build_month"), month) == []
+        assert runner.run("build_month", month) == []

@@ -1,6 +1,7 @@
 """A small home that tests may break, and the command run in this process, which saves its imports."""
 
 import io
+import os
 import shutil
 import socket
 import sys
@@ -19,6 +20,7 @@ from cityflow_assets.cli import main
 from cityflow_assets.home.paths import Home
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.synthetic.schematic import write_schematic
+from cityflow_assets.warehouse.project import DBT_OUTPUT, SHIPPED
 from cityflow_assets.warehouse.reading import open_warehouse
 
 SCALES = {"yellow": 0.0002, "green": 0.01, "fhv": 0.0003, "fhvhv": 0.00003}
@@ -78,6 +80,24 @@ def rewrite(path, change):
     metadata = pq.read_metadata(path).metadata or {}
     kept = {key: value for key, value in metadata.items() if key != b"ARROW:schema"}
     pq.write_table(change(pq.ParquetFile(path).read()).replace_schema_metadata(kept), path)
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def edited_project(folder, files):
+    """The environment in which cityflow takes a copy of cityflow_dbt/, with these files, for its own."""
+    shutil.copytree(SHIPPED, folder / "cityflow_dbt", ignore=shutil.ignore_patterns(*DBT_OUTPUT))
+    write_files(folder / "cityflow_dbt", files)
+    # Python looks in the working folder first, which may be the checkout.
+    return os.environ | {
+        "PYTHONPATH": str(folder),
+        "PYTHONSAFEPATH": "1",
+        "XDG_CACHE_HOME": str(folder),
+    }
 
 
 def free_port():

@@ -8,12 +8,13 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from cityflow_assets.home.receipts import Audit
+from cityflow_assets.home.receipts import Audit, read_receipt
 from cityflow_assets.ingest import identity
 from cityflow_assets.ingest.judge import write_lake_files
 from cityflow_assets.ingest.stage import ingest
 from cityflow_assets.sources.files.layouts import Match
 from cityflow_assets.sources.files.reader import open_source
+from cityflow_assets.sources.files.totals import count_source
 from cityflow_assets.sources.request import accept_request
 from cityflow_assets.sources.stage import fetch
 from cityflow_assets.warehouse.plan import pending
@@ -68,7 +69,8 @@ def judge_file(path, month="2024-01", service=None, locate=None):
     with tempfile.TemporaryDirectory() as name:
         source = open_source([path], service, [month], Path(name))
         files = write_lake_files(source.rows, source.match, month, Path(name), locate)
-        audit = identity.recount(duckdb.default_connection(), source.sql, source.match, files)
+        db = duckdb.default_connection()
+        audit = identity.recount(db, count_source(db, source.sql, source.match), files)
         check = identity.check_identity(audit)
         assert check.passed, check.message
         frames = {kind: pl.read_parquet(it).sort("source_row") for kind, it in files.items()}
@@ -94,5 +96,6 @@ def take(home, *arguments, **given):
     builds = {}
     for key in ask(home, *arguments, **given)[0]:
         if fetch(home, *key):
-            builds[key] = ingest(home, *key)[0]
+            ingest(home, *key, duckdb.connect)
+            builds[key] = read_receipt(home, *key).ingested
     return builds

@@ -170,7 +170,7 @@ def test_a_home_shrinks_for_no_narrower_request_absent_file_or_new_rule(
     assert f"Built under older rules\n  yellow {JANUARY}" in small.run("status").stdout
 
 
-def test_a_metric_is_added_by_one_edit_and_built_from_the_lake(small, request):
+def test_a_metric_is_added_by_one_edit_and_built_from_the_lake(small):
     catalogue = yaml.safe_load(catalogue_path().read_text())
     catalogue["components"]["long_trips"] = {
         "count": "*",
@@ -183,12 +183,20 @@ def test_a_metric_is_added_by_one_edit_and_built_from_the_lake(small, request):
         "unit": "share",
         "interval": "wilson",
     }
+    catalogue["dimensions"]["week"] = {
+        "of": "date",
+        "sql": "date_trunc('week', date)::date",
+        "description": "Monday of the week.",
+    }
+    catalogue["rollups"]["rollup_week"] = {
+        "from": "rollup_day",
+        "by": ["week"],
+        "description": "By week.",
+    }
     (small.home.root / "metrics.yml").write_text(yaml.safe_dump(catalogue, sort_keys=False))
     for path in small.source.glob("*.parquet"):
         path.unlink()
     ingested = written(small.home, "*-trips-*")
-    runs._runner.cache_clear()
-    request.addfinalizer(runs._runner.cache_clear)
 
     # Until the rollups are rebuilt, no release may mix them with the new definitions.
     assert "older metrics.yml" in runs.run_release(small.home)[0]
@@ -198,7 +206,15 @@ def test_a_metric_is_added_by_one_edit_and_built_from_the_lake(small, request):
     long_trips = sum(1 for miles in distances if miles and miles > 5)
     assert found["long_share"] == pytest.approx(long_trips / len(distances))
     assert query(small.home, "select sum(long_trips) from rollup_day") == [(long_trips,)]
+    assert query(small.home, "select sum(long_trips) from rollup_week") == [(long_trips,)]
     assert written(small.home, "*-trips-*") == ingested
+    asked = ("trips", "trips_per_day", "--by", "week", "--format", "json")
+    # With a filter on the dropoff zone and the hour, only fct_trip can answer.
+    for narrowed in ((), ("--where", "hour=0..23", "--where", "dropoff_zone=1..265")):
+        first, second, *_ = yaml.safe_load(small.run("metric", *asked, *narrowed).stdout)
+        assert (first["week"], second["week"]) == ("2024-12-30", "2025-01-06")
+        assert first["trips_per_day"] == pytest.approx(first["trips"] / 5)
+        assert second["trips_per_day"] == pytest.approx(second["trips"] / 7)
 
 
 def test_every_output_of_a_synthetic_home_says_so(small):

@@ -88,9 +88,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_warehouse(small, servers,
             os.killpg(worker_in_month(workers, home).pid, signal.SIGKILL)
         wait_for(lambda: current_release(home), "the release")
         with open_instance(home, cluster=True) as instance:
-            runs = instance.get_runs(
-                dg.RunsFilter(tags={"dagster/asset_partition_range_start": FEBRUARY})
-            )
+            runs = instance.get_runs(dg.RunsFilter(tags={"dagster/partition": FEBRUARY}))
     assert fingerprint(home) == small.finished
     retried, killed = runs
     assert (killed.is_failure, retried.is_success) == (True, True)

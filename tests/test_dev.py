@@ -50,23 +50,23 @@ def test_a_backfill_and_the_schedule_run_through_to_a_release(tmp_path):
 
             def launched(tag, job=None):
                 runs = instance.get_runs(dg.RunsFilter(job_name=job))
-                tags = [it.tags for it in runs if tag in it.tags]
-                start = "dagster/asset_partition_range_start"
-                return {it.get("dagster/partition", it.get(start)) for it in tags}
+                return {it.tags.get("dagster/partition") for it in runs if tag in it.tags}
 
             assert launched("dagster/backfill") == {old}
             assert new in launched("dagster/schedule_name")
             assert launched("dagster/sensor_name", "publish_release") == {None}
             key = dg.AssetCheckKey(dg.AssetKey("trips_yellow"), "file_is_mostly_this_months_trips")
             history = instance.event_log_storage.get_asset_check_execution_history(key, 50)
-            assert {(it.partition, it.status.value) for it in history} == {(old, "FAILED")}
+            assert {
+                (it.partition, it.status.value) for it in history if it.status.value != "PLANNED"
+            } == {(old, "FAILED")}
     assert trips(home).keys() == {("green", old), ("green", new)}
     assert f"yellow {old}: " in run("status", "--home", home.root, fails=True).stdout
 
 
 def test_one_tick_of_the_schedule_asks_for_every_pending_month(small):
     small.generate("green", "2025-03")
-    definitions = build_definitions(small.home, for_ui=True).get_repository_def()
+    definitions = build_definitions(small.home).get_repository_def()
     with open_instance(small.home) as instance:
         context = dg.build_schedule_context(instance, repository_def=definitions)
         tick = definitions.get_schedule_def("refresh").evaluate_tick(context)
@@ -76,7 +76,7 @@ def test_one_tick_of_the_schedule_asks_for_every_pending_month(small):
 def test_a_new_home_fetches_and_releases_nothing(tmp_path):
     home = Home(tmp_path)
     home.create()
-    definitions = build_definitions(home, for_ui=True).get_repository_def()
+    definitions = build_definitions(home).get_repository_def()
     with open_instance(home) as instance:
         context = dg.build_schedule_context(instance, repository_def=definitions)
         tick = definitions.get_schedule_def("refresh").evaluate_tick(context)

@@ -12,11 +12,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from cityflow_assets.warehouse.metrics.reference import reference
+from generate import generate
 from homes import run
 
 from cityflow_assets.cli import cityflow
-from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
 from cityflow_assets.warehouse.reading import open_warehouse
 
 ROOT = Path(__file__).parents[1]
@@ -82,8 +81,13 @@ def test_the_gate_catches_any_altered_digit_and_a_figure_with_no_query(warehouse
     assert list(false_claims("Real riders tip 19.4%.", warehouses))
 
 
-def test_the_metric_reference_is_current():
-    assert PAGES["docs/metrics.md"] == reference(load_catalogue()), "Run make docs."
+def test_what_is_generated_from_metrics_yml_is_current(tmp_path):
+    def contents(root):
+        paths = [root / "docs" / "metrics.md", *root.glob("cityflow_dbt/models/rollups/*")]
+        return {it.name: it.read_text() for it in paths}
+
+    generate(tmp_path)
+    assert contents(ROOT) == contents(tmp_path), "Run make generated."
 
 
 def test_links_resolve_and_every_command_is_listed():

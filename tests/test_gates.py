@@ -93,7 +93,11 @@ def last_check(home, asset, name, month=None):
     with open_instance(home) as instance:
         key = dg.AssetCheckKey(dg.AssetKey(asset), name)
         history = instance.event_log_storage.get_asset_check_execution_history(key, 50)
-    return next(it.evaluation.passed for it in history if it.evaluation and it.partition == month)
+    return next(
+        it.evaluation.passed
+        for it in history
+        if it.status.value != "PLANNED" and it.partition == month
+    )
 
 
 def materialise(home, selection, month=None):
@@ -180,10 +184,10 @@ def test_a_month_that_fails_a_dbt_test_or_reconcile_keeps_its_last_version(
     released = trips(small.home)
     assert [key for key in good if released[key] != good[key]] == [("fhv", JANUARY)]
 
-    # The last good versions do pass. That must neither publish the new ones nor hide their failure.
+    # A retry takes what is now right, and still refuses the trips that are wrong.
     monkeypatch.undo()
-    assert materialise(small.home, dg.AssetSelection.assets("rollup_day"), JANUARY)
-    assert small.run("status", fails=True).stdout.count("last good version is kept") == 3
+    assert not materialise(small.home, dg.AssetSelection.assets("rollup_day"), JANUARY)
+    assert small.run("status", fails=True).stdout.count("last good version is kept") == 1
 
 
 def test_a_release_that_fails_its_checks_is_not_swapped_in(small, faulty, monkeypatch):
@@ -197,8 +201,8 @@ def test_a_release_that_fails_its_checks_is_not_swapped_in(small, faulty, monkey
     assert "revenue_usd at service=" in said
     assert "in the published daily" in said
     assert "bytes of 1,000" in said
-    assert not last_check(small.home, "release", "published_reconciles_with_rollups")
-    assert not last_check(small.home, "release", "published_files_fit_a_static_host")
+    assert not last_check(small.home, "site", "published_reconciles_with_rollups")
+    assert not last_check(small.home, "site", "published_files_fit_a_static_host")
     assert current_release(small.home) == last
     assert fingerprint(small.home) == small.before
     assert "a newer one is due" in small.run("status").stdout

@@ -1,89 +1,69 @@
-"""The dbt project's own unit tests, its calendar, and what the asset graph says about itself."""
+"""The dbt project as dbt's own users meet it, its calendar, and what the asset graph says of itself."""
 
-import uuid
-from contextlib import contextmanager
+import json
+import os
+import subprocess
+import sys
 from datetime import date
+from pathlib import Path
 
 import dagster as dg
 import holidays
-from cityflow_assets.publish.warehouse import add_sources
-from cityflow_assets.warehouse.session import Session
-from dbt.cli.main import dbtRunner
-from dbt.contracts.graph.manifest import Manifest
-from homes import JANUARY
-from support import query
+import pytest
+from homes import JANUARY, fingerprint
+from support import cityflow, query
 
-from cityflow_assets.core.engine import connect
-from cityflow_assets.core.sql_text import literal
 from cityflow_assets.defs.assembly import build_definitions
 from cityflow_assets.defs.instance import open_instance
-from cityflow_assets.home.receipts import read_receipts
-from cityflow_assets.home.release import CATALOG
-from cityflow_assets.publish.contents import next_contents
-from cityflow_assets.warehouse.dimensions import add_reference
+from cityflow_assets.home.paths import Home
+from cityflow_assets.warehouse.project import SHIPPED
+
+ROOT = Path(__file__).parents[1]
 
 
-@contextmanager
-def beside_dbt(home, scratch):
-    """A session, and a function that runs dbt itself in its database."""
-    # dbt opens the same database by this name, and takes what follows the slash as its catalog.
-    database = f":memory:{uuid.uuid4().hex}/memory"
-    with connect(scratch, database) as db:
-        session = Session(home, db)
-        parsed = (session.project.folder / "target" / "partial_parse.msgpack").read_bytes()
-
-        def dbt(*command):
-            given = ("--vars", f"{{database: '{database}'}}", "--no-write-json")
-            outcome = dbtRunner(Manifest.from_msgpack(parsed)).invoke(
-                [*command, *given, *session.project.arguments(scratch)]
-            )
-            assert outcome.exception is None
-            return outcome.result
-
-        yield session, dbt
+def test_plain_dbt_compiles_the_project_as_it_stands(tmp_path):
+    command = [
+        Path(sys.executable).with_name("dbt"),
+        "compile",
+        "--target-path",
+        tmp_path,
+        "--log-path",
+        tmp_path,
+    ]
+    environment = os.environ | {"CITYFLOW_HOME": str(tmp_path)}
+    done = subprocess.run(command, cwd=SHIPPED, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert "sum(total_usd)" in next(tmp_path.rglob("rollup_flow.sql")).read_text()
 
 
-def test_the_dbt_unit_tests_pass(small, tmp_path):
-    with beside_dbt(small.home, tmp_path) as (session, dbt):
-        # A unit test takes the columns and types of its inputs from the relations themselves.
-        session.db.execute(
-            f"""attach {literal(small.home.current / CATALOG)} as released (read_only);
-            copy from database released to memory; detach released"""
-        )
-        for source in ("reference.zone_lookup", "receipts.failures"):
-            session.add_rows(source, [])
-        results = dbt("test", "--select", "test_type:unit")
-    assert [(it.node.name, it.message) for it in results if it.status != "pass"] == []
-    assert len(results) == len(session.project.nodes["unit_tests"]) >= 4
+@pytest.mark.slow
+def test_cityflow_dbt_builds_tests_shows_and_documents_a_copy(small):
+    def dbt(*arguments):
+        return cityflow("dbt", *arguments, "--home", small.home.root).stdout
+
+    released = (small.home.root / "warehouse.duckdb").read_bytes()
+    [(trips,)] = query(small.home, "select count(*) from fct_trip")
+    assert f"{trips}" in dbt(
+        "show", "--inline", "select count(*)::varchar from {{ ref('fct_trip') }}"
+    )
+    dbt("build")
+    artifacts = small.home.root / "dbt" / "target"
+    results = json.loads((artifacts / "run_results.json").read_text())["results"]
+    assert {it["status"] for it in results} <= {"success", "pass", "no-op"}
+    assert sum(it["unique_id"].startswith("unit_test.") for it in results) >= 3
+    assert "PASS=1 " in dbt("test", "--select", "trip_keys_are_unique")
+    dbt("docs", "generate")
+    assert (
+        "model.cityflow.fct_trip" in json.loads((artifacts / "catalog.json").read_text())["nodes"]
+    )
+    assert (small.home.root / "warehouse.duckdb").read_bytes() == released
+    assert fingerprint(small.home) == small.before
+    small.run("verify")
 
 
-def test_compiled_sql_builds_and_tests_what_dbt_itself_does(small, tmp_path):
-    def contents(session):
-        names = session.db.execute("show tables")
-        return {
-            name: session.db.execute(
-                f"select any_value(typeof(it)), sum(hash(it)) from {name} as it"
-            ).fetchall()
-            for (name,) in names.fetchall()
-        }
-
-    @contextmanager
-    def with_sources():
-        with beside_dbt(small.home, tmp_path) as (session, dbt):
-            add_reference(session)
-            add_sources(session, next_contents(small.home, read_receipts(small.home)))
-            yield session, dbt
-
-    with with_sources() as (session, _):
-        checks = [it for stage in ("dimensions", "month", "release") for it in session.build(stage)]
-        ours = contents(session)
-    with with_sources() as (session, dbt):
-        results = dbt("build", "--exclude", "test_type:unit")
-        assert contents(session) == ours
-    tests = {it.node.name: it.failures for it in results if it.node.resource_type == "test"}
-    assert tests == {it.name: it.figures["failing_rows"] for it in checks}
-    assert len(tests) == len(checks) >= 14
-    assert ours.keys() == {it.node.name for it in results if it.node.resource_type == "model"}
+def test_private_dagster_modules_are_imported_in_one_file():
+    sources = (ROOT / "cityflow_assets").rglob("*.py")
+    assert [it.name for it in sources if "dagster._" in it.read_text()] == ["private_api.py"]
 
 
 def test_holidays_are_the_federal_ones(small):
@@ -97,27 +77,28 @@ def test_holidays_are_the_federal_ones(small):
     assert ours[date(2021, 12, 31)] == "New Year's Day (observed)"
 
 
-def test_every_asset_check_and_warehouse_column_is_described(small):
-    definitions = build_definitions(small.home, for_ui=True)
+def test_every_asset_and_column_is_described_and_typed_before_any_build(small, tmp_path):
+    (new := Home(tmp_path)).create()
+    definitions = build_definitions(new)
     dg.Definitions.validate_loadable(definitions)
-    specs = {spec.key.path[-1]: spec for spec in definitions.resolve_all_asset_specs()}
+    specs = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
     assert [name for name, spec in specs.items() if not spec.description] == []
-    assert all(check.description for it in definitions.assets for check in it.check_specs)
-    schemas = {
-        name: spec.metadata["dagster/column_schema"].columns
-        for name, spec in specs.items()
-        if "dagster/column_schema" in spec.metadata
-    }
-    assert [(name, it.name) for name in schemas for it in schemas[name] if not it.description] == []
+    checks = [check for it in definitions.assets for check in getattr(it, "check_specs", [])]
+    assert all(check.description for check in checks)
+    assert 'from "main"."fct_trip"' in specs["rollup_flow"].description
     held = query(
         small.home,
-        """select table_name, list(column_name) from information_schema.columns
-        where table_schema = 'main' and table_catalog = current_database() group by all""",
+        """select table_name, list((column_name, lower(data_type), comment)) from duckdb_columns()
+        where schema_name = 'main' and database_name = current_database()
+        and table_name not in ('trips', 'zones') group by all""",
     )
     assert len(held) > 20
     for table, columns in held:
-        assert set(columns) == {it.name for it in schemas[table]}, table
-        assert "?" not in {it.type for it in schemas[table]}, table
+        declared = specs[table].metadata["dagster/column_schema"].columns
+        assert {(it.name, it.type.replace(" ", ""), it.description) for it in declared} == {
+            *columns
+        }, table
+        assert all(it.description for it in declared), table
 
 
 def test_dagster_has_each_months_row_counts_and_no_telemetry(small):

@@ -104,14 +104,19 @@ def report_rechecks(
     context: dg.AssetExecutionContext, months: list[str], recheck: Callable[[str], Outcome]
 ) -> Events:
     """A run of checks alone may name no month. It then checks, and records, each of `months`."""
-    whole = Outcome()
-    for month in [context.partition_key] if context.has_partition_key else months:
-        outcome = attempt(context, partial(recheck, month))
-        for spec, check in () if context.has_partition_key else _verdicts(context, outcome.checks):
+    if context.has_partition_key:
+        yield from report(context, attempt(context, partial(recheck, context.partition_key)))
+        return
+    outcomes = {month: attempt(context, partial(recheck, month)) for month in months}
+    checks: dict[str | None, list[Check]] = {month: it.checks for month, it in outcomes.items()}
+    checks[None] = [check for it in outcomes.values() for check in it.checks]
+    # Dagster cannot make a check's result without a partition, but it takes evaluations as they are.
+    for month, ran in checks.items():
+        for spec, check in _verdicts(context, ran):
             context.log_event(dg.AssetCheckEvaluation(**_result(spec, check), partition=month))
-        whole.checks += outcome.checks
-        whole.errors += outcome.errors
-    yield from report(context, whole)
+    errors = [error for it in outcomes.values() for error in it.errors]
+    errors += [it.message for it in checks[None] if not (it.passed or it.is_warning or errors)]
+    yield from report(context, Outcome(errors=errors))
 
 
 def column_schema(columns: Iterable[dict[str, Any]]) -> dict[str, dg.TableSchema]:

@@ -31,13 +31,15 @@ def build_command(nodes: Iterable[Node], *also: str) -> list[str]:
 
 
 def _found(db: duckdb.DuckDBPyConnection, result: Result) -> list[str]:
-    """The first few rows that a test found, as text."""
-    with suppress(duckdb.Error):  # It may read a file by a path from its own project.
-        rows = db.sql(f"from ({result['compiled_code']}\n) order by all limit {_SHOWN_ROWS}")
+    """The first few different rows that a test found, as text."""
+    with suppress(duckdb.Error):  # It may use a setting or an attached database of dbt's session.
+        rows = db.sql(
+            f"select distinct * from ({result['compiled_code']}\n) order by all limit {_SHOWN_ROWS}"
+        )
         names = [f"{name}=" if len(rows.columns) > 1 else "" for name in rows.columns]
         return [
             ", ".join(f"{name}{value}" for name, value in zip(names, row, strict=True))[:200]
-            for row in rows.project("columns(*)::varchar").fetchall()
+            for row in rows.project("coalesce(columns(*)::varchar, 'NULL')").fetchall()
         ]
     return []
 
@@ -46,15 +48,17 @@ def _check(db: duckdb.DuckDBPyConnection, manifest: Manifest, result: Result) ->
     test, failures = manifest.nodes[result["unique_id"]], result["failures"] or 0
     passed, has_run = result["status"] == "pass", True
     found = [] if passed else _found(db, result)
-    more = f"; and {failures - len(found):,} more" if found and failures > len(found) else ""
-    message = f"The dbt test {test['name']} found {failures:,} failing row{'s' * (failures != 1)}"
-    message += f"{': ' * bool(found)}{'; '.join(found)}{more}."
     # Our own warnings find sentences, and their descriptions say what a pass means.
     if is_ours(test) and test["fqn"][1] == "warnings":
         read = [manifest.nodes[it] for it in parents(test) if it.startswith("model.")]
         has_run = not passed or all(count_rows(db, relation(it)) for it in read)
+        more = f"; and {failures - len(found):,} more" * (failures > len(found))
         message = test["description"] if passed else f"{'; '.join(found)}{more}."
         message = message if has_run else f"{NOTHING_TO_COMPARE} {message}"
+    else:
+        examples = f", such as: {'; '.join(found)}" if found else ""
+        rows = f"{failures:,} failing row{'s' * (failures != 1)}"
+        message = f"The dbt test {test['name']} found {rows}{examples}."
     figures, is_warning = {"failing_rows": failures}, result["status"] == "warn"
     return Check(test["name"], passed, message, figures, test["unique_id"], is_warning, has_run)
 
