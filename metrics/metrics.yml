@@ -368,8 +368,12 @@ rollups:
   rollup_hour:
     from: fct_trip
     by: [operator, payment_type, date, hour, borough, congestion_flow]
-    components: [trips, revenue_usd, revenue_trips, fare_usd, fare_trips, distance_miles, distance_trips, duration_seconds, duration_trips, timed_miles, timed_seconds, tip_usd, tip_fare_usd]
-    description: Trips, cost, tips, time and distance by day, hour and pickup borough.
+    description: Every component by day, hour and pickup borough.
+  rollup_zone_hour:
+    from: fct_trip
+    by: [operator, day_type, borough, pickup_zone, hour]
+    components: [trips]
+    description: Trips by month, hour and pickup zone.
   rollup_zone_day:
     from: fct_trip
     by: [operator, payment_type, date, borough, pickup_zone]
@@ -381,14 +385,19 @@ rollups:
     description: Trips, cost, time and distance by month between each pair of zones.
   rollup_duration:
     from: fct_trip
-    by: [operator, day_type, hour, duration_bin]
+    by: [operator, weekday, day_type, hour, duration_bin]
     components: [trips]
-    description: A histogram of trip durations by month and hour.
+    description: A histogram of trip durations by month, weekday and hour.
   rollup_wait:
     from: fct_trip
     by: [operator, borough, wav_request, wait_bin]
     components: [trips, wait_seconds, wait_trips]
     description: A histogram of waits by month and pickup borough, with wheelchair requests apart.
+  rollup_wait_hour:
+    from: fct_trip
+    by: [operator, weekday, day_type, hour, wait_bin]
+    components: [trips]
+    description: A histogram of waits by month, weekday and hour.
   rollup_fare_distance:
     from: fct_trip
     by: [operator, distance_bin, fare_bin]
@@ -430,7 +439,7 @@ published:
     description: Every component by day and pickup borough.
   zones:
     from: rollup_zone
-    by: [service, operator, day_type, borough, pickup_zone, month]
+    by: [year, service, operator, day_type, borough, pickup_zone, month]
     description: Every component by month and pickup zone.
   hourly:
     from: rollup_hour

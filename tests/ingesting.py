@@ -3,20 +3,25 @@
 import tempfile
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import duckdb
 import polars as pl
 
+from cityflow_assets.core.zones.facts import LOOKUP_FILE
+from cityflow_assets.core.zones.lookup import read_lookup, with_kinds
 from cityflow_assets.home.receipts import Audit, read_receipt
 from cityflow_assets.ingest import identity
 from cityflow_assets.ingest.judge import write_lake_files
+from cityflow_assets.ingest.lake_columns import OF_ZONES
 from cityflow_assets.ingest.stage import ingest
 from cityflow_assets.sources.files.layouts import Match
 from cityflow_assets.sources.files.reader import open_source
 from cityflow_assets.sources.files.totals import count_source
 from cityflow_assets.sources.request import accept_request
 from cityflow_assets.sources.stage import fetch
+from cityflow_assets.synthetic.schematic import write_schematic
 from cityflow_assets.warehouse.plan import pending
 
 PICKUP, DROPOFF = "lpep_pickup_datetime", "lpep_dropoff_datetime"
@@ -64,16 +69,30 @@ class Judged:
         return dict(self.flagged.select("source_row", "flags").iter_rows())
 
 
+@cache
+def zones():
+    with tempfile.TemporaryDirectory() as name:
+        write_schematic(Path(name))
+        return with_kinds(read_lookup(Path(name, LOOKUP_FILE)))
+
+
 def judge_file(path, month="2024-01", service=None, locate=None):
     """Every call also insists on the identity in rows and cents."""
     with tempfile.TemporaryDirectory() as name:
         source = open_source([path], service, [month], Path(name))
-        files = write_lake_files(source.rows, source.match, month, Path(name), locate)
+        files, filled = write_lake_files(
+            source.rows, source.match, month, Path(name), zones(), locate
+        )
         db = duckdb.default_connection()
-        audit = identity.recount(db, count_source(db, source.sql, source.match), files)
+        audit = identity.recount(db, count_source(db, source.sql, source.match), files, filled)
         check = identity.check_identity(audit)
         assert check.passed, check.message
         frames = {kind: pl.read_parquet(it).sort("source_row") for kind, it in files.items()}
+        assert (
+            frames["trips"].select(pl.exclude(*filled, *OF_ZONES).count()).sum_horizontal().item()
+            == 0
+        )
+        frames["trips"] = frames["trips"].select(*filled, *OF_ZONES)
         return Judged(**frames, audit=audit, match=source.match)
 
 

@@ -173,7 +173,7 @@ def test_the_rules_for_bikes(tmp_path):
         ("G", "5379.10", 600),
         ("H", None, None),
     ]
-    assert not [it for it in judged.trips.columns if it.endswith(("_cents", "_millimiles"))]
+    assert not [it for it in judged.trips.columns if it.endswith(("_usd", "_miles"))]
 
 
 def test_parts_of_one_month_may_differ_in_layout(tmp_path):

@@ -4,8 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+from datetime import date
 from decimal import Decimal
 
+import pandas as pd
+import polars as pl
 import pyarrow.parquet as pq
 import pytest
 import yaml
@@ -32,9 +35,9 @@ REAL = {
 }
 
 
-def written(home, pattern="*"):
+def written(home, pattern="*.parquet"):
     """Every lake file, and when it was written."""
-    return {path: path.stat().st_mtime_ns for path in home.root.glob(f"lake/2*/{pattern}")}
+    return {path: path.stat().st_mtime_ns for path in home.root.glob(f"lake/2*/**/{pattern}")}
 
 
 @pytest.mark.parametrize("month", REAL)
@@ -85,9 +88,11 @@ def test_a_lake_column_of_another_version_is_never_read_as_null(small):
     small.withdraw_february()
     receipt = read_receipt(small.home, "green", JANUARY)
     receipt.committed.audit.nulls["ended_at"] = 0
-    receipt.committed.model_version = "another"
+    receipt.committed.model_version = receipt.committed.lake_version = "another"
     write_receipt(small.home, receipt)
-    assert "has the lake column ended_at" in small.run("build", fails=True).stderr
+    assert (
+        "The lake column ended_at is from another version" in small.run("build", fails=True).stderr
+    )
     assert fingerprint(small.home) == small.before
 
 
@@ -138,7 +143,11 @@ def test_a_replaced_file_rebuilds_alone_and_the_home_does_not_grow(small):
     os.utime(small.file("yellow", JANUARY))
     assert "Nothing to do" in small.run("build").stdout
     before, files = trips(small.home), written(small.home)
-    others = {path: at for path, at in files.items() if not path.name.startswith("green")}
+    others = {
+        path: at
+        for path, at in files.items()
+        if "green" not in str(path.relative_to(small.home.root))
+    }
     counts = []
     for seed in (1, 2):
         small.generate("green", JANUARY, seed)
@@ -196,7 +205,7 @@ def test_a_metric_is_added_by_one_edit_and_built_from_the_lake(small):
     (small.home.root / "metrics.yml").write_text(yaml.safe_dump(catalogue, sort_keys=False))
     for path in small.source.glob("*.parquet"):
         path.unlink()
-    ingested = written(small.home, "*-trips-*")
+    ingested = written(small.home, "trips-*")
 
     # Until the rollups are rebuilt, no release may mix them with the new definitions.
     assert "older metrics.yml" in runs.run_release(small.home)[0]
@@ -207,7 +216,7 @@ def test_a_metric_is_added_by_one_edit_and_built_from_the_lake(small):
     assert found["long_share"] == pytest.approx(long_trips / len(distances))
     assert query(small.home, "select sum(long_trips) from rollup_day") == [(long_trips,)]
     assert query(small.home, "select sum(long_trips) from rollup_week") == [(long_trips,)]
-    assert written(small.home, "*-trips-*") == ingested
+    assert written(small.home, "trips-*") == ingested
     asked = ("trips", "trips_per_day", "--by", "week", "--format", "json")
     # With a filter on the dropoff zone and the hour, only fct_trip can answer.
     for narrowed in ((), ("--where", "hour=0..23", "--where", "dropoff_zone=1..265")):
@@ -296,3 +305,34 @@ def test_someones_own_folder_is_not_taken_for_a_home(small, tmp_path):
     said = run("build", "--source", small.source, "--home", tmp_path, fails=True)
     assert "already holds 'staging'" in said.stderr
     assert "has no release yet" in run("metric", "trips", "--home", tmp_path, fails=True).stderr
+
+
+def test_a_new_zone_lookup_relabels_the_lake_with_no_source(small):
+    for path in small.source.glob("*.parquet"):
+        path.unlink()
+    lookup = small.source / "taxi_zone_lookup.csv"
+    lookup.write_text(lookup.read_text().replace("Queens", "Bronx"))
+    by_borough = "select pickup_borough, count(*) from fct_trip group by all"
+    before = dict(query(small.home, by_borough))
+    small.run("build")
+    before["Bronx"] += before.pop("Queens")
+    assert dict(query(small.home, by_borough)) == before
+
+
+def test_other_tools_read_a_releases_trips_as_one_partitioned_folder(small, tmp_path):
+    (folder := tmp_path / "trips").symlink_to(small.home.current / "trips")
+    expected = dict(
+        query(
+            small.home,
+            "select service, sum(total_usd) from fct_trip where service <> 'fhv' group by all",
+        )
+    )
+    in_polars = pl.scan_parquet(folder).filter(
+        pl.col("service") != "fhv", source_month=date(2025, 1, 1)
+    )
+    assert dict(in_polars.group_by("service").agg(pl.sum("total_usd")).collect().rows()) == expected
+    in_pandas = pd.read_parquet(folder).dropna(subset="total_usd")
+    assert in_pandas.groupby("service", observed=True)["total_usd"].sum().to_dict() == expected
+    columns = {name for name, *_ in query(small.home, "describe trips")}
+    assert columns - set(in_pandas.columns) == {"tip_pct", "speed_mph"}
+    assert all(it.is_symlink() for it in folder.rglob("*.parquet"))

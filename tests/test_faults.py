@@ -60,8 +60,8 @@ def assert_finishes(small, home=None):
     run("build", "--home", home.root)
     assert fingerprint(home) == small.finished
     assert not list(home.root.glob("staging/*"))
-    assert len(list(home.root.glob(f"lake/{FEBRUARY}/*"))) == len(
-        list(home.root.glob(f"lake/{JANUARY}/*"))
+    assert len(list(home.root.glob(f"lake/{FEBRUARY}/**/*"))) == len(
+        list(home.root.glob(f"lake/{JANUARY}/**/*"))
     )
 
 
@@ -238,9 +238,9 @@ def corrupt(path):
 def test_verify_names_damaged_files_and_build_repairs_them(small):
     small.withdraw_february()
     patterns = (
-        "lake/*/yellow-trips-*",
+        "lake/*/service=yellow/*/trips-*",
         "lake/*/fhv-rollup_hour-*",
-        "lake/*/green-trips-*",
+        "lake/*/service=green/*/trips-*",
         "lake/*/fhvhv-rollup_day-*",
         "releases/*/site/data/*.parquet",
     )

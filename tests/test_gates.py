@@ -1,13 +1,14 @@
 """Each check is broken on purpose, and what it guards stays out of the release."""
 
+import re
 import shutil
 from decimal import Decimal
 
 import dagster as dg
 import polars as pl
 import pytest
-from homes import FEBRUARY, JANUARY, fingerprint, rewrite, trips
-from support import query
+from homes import FEBRUARY, JANUARY, edited_project, fingerprint, rewrite, trips
+from support import cityflow, query
 
 from cityflow_assets.defs.assembly import build_definitions
 from cityflow_assets.defs.instance import open_instance
@@ -16,6 +17,7 @@ from cityflow_assets.ingest import stage as ingest_stage
 from cityflow_assets.publish import site
 from cityflow_assets.publish import stage as release_stage
 from cityflow_assets.warehouse import month as month_stage
+from cityflow_assets.warehouse.project import SHIPPED
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +40,7 @@ def add_to_one(column, amount):
 
 
 def add_a_cent(column):
-    return add_to_one(column, 1 if column.endswith("cents") else Decimal("0.01"))
+    return add_to_one(column, Decimal("0.01"))
 
 
 def swap_two_zones(frame):
@@ -49,7 +51,7 @@ def swap_two_zones(frame):
 
 def tip_on_cash(frame):
     is_cash = pl.col("payment_type") == "cash"
-    return frame.with_columns(tip_cents=pl.when(is_cash).then(0).otherwise("tip_cents"))
+    return frame.with_columns(tip_usd=pl.when(is_cash).then(0).otherwise("tip_usd"))
 
 
 @pytest.fixture
@@ -59,12 +61,11 @@ def faulty(monkeypatch, small):
     def trips_files(changes):
         write = ingest_stage.write_lake_files
 
-        def wrongly(*arguments, **options):
-            files = write(*arguments, **options)
-            key = pl.read_parquet(files["trips"].read_bytes())["service", "source_month"].rows()[:1]
-            if key and (change := changes.get((key[0][0], f"{key[0][1]:%Y-%m}"))):
+        def wrongly(source, match, month, *others):
+            files, filled = write(source, match, month, *others)
+            if change := changes.get((match.layout.service, month)):
                 edit(files["trips"], change)
-            return files
+            return files, filled
 
         monkeypatch.setattr(ingest_stage, "write_lake_files", wrongly)
 
@@ -114,7 +115,7 @@ def test_a_month_that_fails_ingest_keeps_its_last_version_by_every_route(small, 
     shutil.copyfile(small.file("green", FEBRUARY), small.file("green", JANUARY))
     small.generate("fhvhv", JANUARY, seed=1)
     rewrite(small.file("fhv", FEBRUARY), lambda rows: rows[:0])
-    faulty({("fhvhv", JANUARY): drop_a_row, ("yellow", FEBRUARY): add_a_cent("total_cents")})
+    faulty({("fhvhv", JANUARY): drop_a_row, ("yellow", FEBRUARY): add_a_cent("total_usd")})
     expected = {
         ("yellow", JANUARY): ("restatement_keeps_its_rows", "--force"),
         ("green", JANUARY): ("file_is_mostly_this_months_trips", "outside_month"),
@@ -207,3 +208,52 @@ def test_a_release_that_fails_its_checks_is_not_swapped_in(small, faulty, monkey
     assert fingerprint(small.home) == small.before
     assert "a newer one is due" in small.run("status").stdout
     small.run("verify")
+
+
+def test_a_cell_that_no_total_covers_is_still_checked_in_its_file(small, faulty):
+    faulty.staged(
+        month_stage,
+        "reconcile_rollups",
+        {"green-rollup_day.parquet": add_to_one("airport_trips", 1)},
+    )
+    said = small.run("build", "--services", "green", "--months", FEBRUARY, fails=True).stderr
+    assert "airport_trips at service=green" in said
+    assert fingerprint(small.home) == small.before
+
+
+def test_a_wrong_fare_tip_distance_or_zone_in_a_model_stops_the_release(small, tmp_path):
+    small.withdraw_february()
+    last, model = current_release(small.home), "models/trips/stg_trips.sql"
+    sql = (SHIPPED / model).read_text()
+    faults = {
+        "yellow": ("fare_usd", "fare_usd * 2", r"fare_usd at .*date="),
+        "green": ("tip_usd", "tip_usd + 0.01", r"tip_usd at .*date="),
+        "fhvhv": ("distance_miles", "distance_miles + 1", r"distance_miles at .*date="),
+        "fhv": ("dropoff_zone_id", "dropoff_zone_id % 265 + 1", r"trips at .*dropoff_zone="),
+    }
+    for service, (column, wrong, _) in faults.items():
+        sql = sql.replace(
+            f"    {column},", f"    if(service = '{service}', {wrong}, {column}) as {column},"
+        )
+    said = cityflow(
+        "build", "--home", small.home.root, env=edited_project(tmp_path, {model: sql}), fails=True
+    )
+    for service, (*_, named) in faults.items():
+        assert re.search(
+            rf"{service} {JANUARY}: {named}.* is \S+ in rollup_\w+, and \S+ in the lake",
+            said.stderr,
+        )
+    assert current_release(small.home) == last
+
+
+def test_a_month_whose_source_is_gone_outlives_a_new_test_that_it_fails(small, tmp_path):
+    small.withdraw_february()
+    small.file("green", JANUARY).unlink()
+    last = current_release(small.home)
+    test = {"tests/no_green.sql": "select 1 from {{ ref('fct_trip') }} where service = 'green'"}
+    said = cityflow(
+        "build", "--home", small.home.root, env=edited_project(tmp_path, test), fails=True
+    )
+    assert f"green {JANUARY}: The dbt test no_green" in said.stderr
+    assert current_release(small.home) != last
+    assert fingerprint(small.home) == small.before

@@ -50,7 +50,7 @@ def test_cityflow_dbt_builds_tests_shows_and_documents_a_copy(small):
     artifacts = small.home.root / "dbt" / "target"
     results = json.loads((artifacts / "run_results.json").read_text())["results"]
     assert {it["status"] for it in results} <= {"success", "pass", "no-op"}
-    assert sum(it["unique_id"].startswith("unit_test.") for it in results) >= 3
+    assert sum(it["unique_id"].startswith("unit_test.") for it in results) >= 2
     assert "PASS=1 " in dbt("test", "--select", "trip_keys_are_unique")
     dbt("docs", "generate")
     assert (

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -68,23 +69,23 @@ def test_rows_with_no_fare_are_never_duplicates():
     assert judge([row, row]).audit.clean.rows == 2
 
 
-MONEY = {"fare_cents", "tip_cents", "total_cents"}
+MONEY = {"fare_usd", "tip_usd", "total_usd"}
 FLAG_CASES = [
     ({"seconds": 0}, "duration_invalid", {"duration_seconds"}),
     ({"seconds": 6 * 3600}, None, set()),
     ({"seconds": 6 * 3600 + 1}, "duration_invalid", {"duration_seconds"}),
-    ({"trip_distance": 0.0}, "distance_invalid", {"distance_millimiles"}),
+    ({"trip_distance": 0.0}, "distance_invalid", {"distance_miles"}),
     ({"trip_distance": 300.0, "seconds": 5 * 3600}, None, set()),
-    ({"trip_distance": 300.01}, "distance_invalid", {"distance_millimiles"}),
-    ({"trip_distance": 1e300}, "distance_invalid", {"distance_millimiles"}),
-    ({"trip_distance": float("nan")}, None, {"distance_millimiles"}),
+    ({"trip_distance": 300.01}, "distance_invalid", {"distance_miles"}),
+    ({"trip_distance": 1e300}, "distance_invalid", {"distance_miles"}),
+    ({"trip_distance": float("nan")}, None, {"distance_miles"}),
     ({"trip_distance": 80.0, "seconds": 3600}, None, set()),
     (
         {"trip_distance": 80.0, "seconds": 3599},
         "speed_implausible",
-        {"distance_millimiles", "duration_seconds"},
+        {"distance_miles", "duration_seconds"},
     ),
-    ({"fare_amount": -1.0, "tolls_amount": -6.0}, "money_invalid", MONEY | {"tolls_cents"}),
+    ({"fare_amount": -1.0, "tolls_amount": -6.0}, "money_invalid", MONEY | {"tolls_usd"}),
     ({"total_amount": 2000.0}, None, set()),
     ({"total_amount": 2000.01}, "money_invalid", MONEY),
     ({"passenger_count": 0.0}, "passengers_invalid", {"passenger_count"}),
@@ -93,7 +94,7 @@ FLAG_CASES = [
     ({"PULocationID": 266}, "zone_invalid", set()),
     ({"PULocationID": None}, None, set()),
     ({"VendorID": 6}, None, set()),
-    *(({"payment_type": code}, None, {"tip_cents"}) for code in (2.0, 3.0, 4.0, 5.0)),
+    *(({"payment_type": code}, None, {"tip_usd"}) for code in (2.0, 3.0, 4.0, 5.0)),
     *(({"payment_type": code}, None, set()) for code in (0.0, None, float("nan"))),
 ]
 
@@ -110,17 +111,17 @@ def test_a_bad_measurement_is_withheld_and_the_trip_stays():
 def test_vendor_6_loses_its_fare_from_february_2025_and_keeps_its_total():
     judged = judge([green(start=datetime(2025, 2, 3), VendorID=6)], "2025-02")
     assert judged.flags == {0: ["fare_not_comparable"]}
-    assert judged.trips.select("fare_cents", "tip_cents", "total_cents").row(0) == (
+    assert judged.trips.select("fare_usd", "tip_usd", "total_usd").row(0) == (
         None,
         None,
-        1735,
+        Decimal("17.35"),
     )
 
 
 def test_a_fee_is_absent_before_it_existed():
     for month, has in ((1, False), (2, True)):
         trips = judge([green(start=datetime(2019, month, 3))], f"2019-0{month}").trips
-        assert ("congestion_surcharge_cents" in trips) == has
+        assert ("congestion_surcharge_usd" in trips) == has
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_clock_changes(day, start, clock_minutes, minutes):
     row = green(start=datetime.fromisoformat(f"{day} {start}"), seconds=60 * clock_minutes)
     trips = judge([row], day[:7]).trips
     assert trips["duration_seconds"][0] == (minutes and 60 * minutes)
-    assert trips["dropoff_lag_ms"][0] == 60_000 * (clock_minutes - (minutes or 0))
+    assert trips["dropoff_at"][0] == row[DROPOFF]
 
 
 def test_an_app_trip_sums_its_total_and_keeps_its_own_time():
@@ -163,13 +164,13 @@ def test_an_app_trip_sums_its_total_and_keeps_its_own_time():
     columns = (
         "operator",
         "payment_type",
-        "total_cents",
+        "total_usd",
         "duration_seconds",
         "wait_seconds",
         "is_wav_request",
     )
     assert judged.trips.select(columns).rows() == [
-        ("Lyft", "app", 2533, 599, 240, None),
+        ("Lyft", "app", Decimal("25.33"), 599, 240, None),
         ("Lyft", "app", None, 599, None, None),
     ]
     assert judged.flags == {1: ["money_invalid", "wait_invalid"]}
@@ -247,11 +248,10 @@ wild = st.builds(
 def test_arbitrary_rows_keep_the_row_and_money_identities(rows):
     judged = judge([*rows, green()], "2024-03")
     assert len(judged.trips) + len(judged.quarantine) == len(rows) + 1
-    written = pl.concat(
-        it["total_cents"] for it in (judged.trips, judged.quarantine, judged.flagged)
-    )
-    assert written.cast(pl.Int64).sum() == judged.audit.source.total_cents
-    assert judged.trips["total_cents"].is_between(0, 200_000).all()
+    aside = pl.concat(it["total_cents"] for it in (judged.quarantine, judged.flagged))
+    written = aside.cast(pl.Int64).sum() + 100 * judged.trips["total_usd"].sum()
+    assert written == judged.audit.source.total_cents
+    assert judged.trips["total_usd"].is_between(0, 2000).all()
     assert judged.trips["pickup_zone_id"].is_between(1, 265).all()
 
 
@@ -288,3 +288,26 @@ def test_drifting_types_give_the_same_trips():
     expected = judge(usual).trips
     for other in drifted:
         assert judge(other).trips.equals(expected), other.schema
+
+
+def test_codes_and_zones_become_the_columns_of_fct_trip():
+    ends = [(4, 12), (132, 4), (4, 74), (74, 75), (43, 4), (264, 1)]
+    codes = [(2, 1), (210, 2), (None, 7), (1, None), (1, 1), (1, 1)]
+    trips = judge(
+        [
+            green(minute, PULocationID=start, DOLocationID=end, RatecodeID=rate, trip_type=kind)
+            for minute, ((start, end), (rate, kind)) in enumerate(zip(ends, codes, strict=True))
+        ]
+    ).trips
+    assert trips["congestion_flow"].to_list() == [
+        "within",
+        "into",
+        "out_of",
+        "away",
+        "other",
+        "other",
+    ]
+    assert trips["is_airport_trip"].to_list() == [False, True, False, False, False, True]
+    assert trips.select("pickup_borough", "dropoff_borough").row(5) == ("Unknown", "EWR")
+    assert trips["rate_code_id"].to_list()[:3] == [2, 99, None]
+    assert trips["trip_type"].to_list()[:4] == ["street_hail", "dispatch", None, None]

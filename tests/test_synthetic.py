@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
+from ingesting import judge_file
 
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.months import span
 from cityflow_assets.core.zones.facts import CONGESTION_ZONES
+from cityflow_assets.sources.files import reader
 from cityflow_assets.synthetic import month as generator
 from cityflow_assets.synthetic import truth
 from cityflow_assets.synthetic.demand import hourly_rate
@@ -382,3 +384,16 @@ def test_quirks_that_break_no_rule_are_present(generate):
 
     early = pl.read_parquet(generate(2_000, "fhv", "2016-06"))
     assert early["dropOff_datetime"].mode().to_list() == [datetime(1989, 1, 1)]
+
+
+def test_an_old_month_is_one_row_group_and_is_read_in_parts(zones, tmp_path, monkeypatch):
+    monkeypatch.setattr(generator, "ROW_GROUP", 2000)
+    path = generate_month("yellow", "2022-01", tmp_path, zones, 0.003)
+    assert pq.read_metadata(path).num_row_groups == 1
+    whole = judge_file(path, "2022-01")
+    monkeypatch.setattr(reader, "LARGEST_ROW_GROUP", 2000)
+    monkeypatch.setattr(reader, "SAMPLE_ROWS", 1000)
+    in_parts = judge_file(path, "2022-01")
+    assert len(whole.trips) > 4000
+    assert in_parts.trips.equals(whole.trips)
+    assert in_parts.quarantine.equals(whole.quarantine)

@@ -3,19 +3,23 @@
 import io
 import os
 import shutil
+import signal
 import subprocess
 import tarfile
 from pathlib import Path
 
 import dagster as dg
 import pytest
-from homes import JANUARY, SCALES, fingerprint, run
+from forks import build_until
+from homes import SCALES, run
 from support import COMMAND
 
 from cityflow_assets.defs.instance import open_instance
+from cityflow_assets.defs.workers import fork_server
 from cityflow_assets.home.paths import Home
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.synthetic.schematic import write_schematic
+from cityflow_assets.warehouse.reading import open_warehouse
 
 pytestmark = pytest.mark.slow
 
@@ -42,22 +46,52 @@ def released(tmp_path_factory):
     return command
 
 
-def test_a_home_of_format_1_answers_at_once_and_builds_with_its_history(released, tmp_path):
+def rows(home):
+    """Every value of every trip, quarantined row, flag and simulated ride, with its column's type."""
+    names = (
+        "fct_trip",
+        "quarantine",
+        "flagged",
+        "sim_trips",
+        "mart_source_audit",
+        "mart_null_rates",
+    )
+    with open_warehouse(home) as (db, _):
+        found = {name: db.sql(f"from {name} order by all") for name in names}
+        return {
+            name: (it.columns, list(map(str, it.types)), it.fetchall())
+            for name, it in found.items()
+        }
+
+
+def test_a_home_of_format_1_answers_at_once_and_converts_itself_under_kills(
+    released, real_data, tmp_path
+):
     source, home = tmp_path / "source", Home(tmp_path / "home")
     write_schematic(source)
-    for service, scale in SCALES.items():
-        generate_month(service, JANUARY, source, source, scale)
+    for service, scale in (SCALES | {"citibike": 0.0003}).items():
+        generate_month(service, "2025-03", source, source, scale)
+    generate_month("fhv", "2015-06", source, source, 0.001)
+    stations = real_data / "citibike" / "station_information.json"
+    released("simulate", "--stations", stations, "--days", 1, "--home", home.root)
     released("build", "--source", source, "--home", home.root)
     shutil.rmtree(source)
-    before = fingerprint(home)
-    assert (
-        str(before["fct_trip"][0])
-        in run("sql", "select count(*) from trips", "--home", home.root).stdout
-    )
-    assert str(before["fct_trip"][0]) in run("metric", "trips", "--home", home.root).stdout
+    before = rows(home)
+    assert all(held for *_, held in before.values())
+    count = str(len(before["fct_trip"][2]))
+    assert count in run("sql", "select count(*) from trips", "--home", home.root).stdout
+    assert "fhvhv" in run("metric", "trips", "--by", "service", "--home", home.root).stdout
+    run("verify", "--home", home.root)
 
+    for moment in ("*/source_month=2025-03-01/trips-*", "*/receipts/2025-03/green.json"):
+        killed = fork_server().Process(target=build_until, args=(home.root, "os.rename", moment))
+        killed.start()
+        killed.join(600)
+        assert killed.exitcode == -signal.SIGKILL
+        assert rows(home) == before
     assert "Released" in run("build", "--home", home.root).stdout
-    assert fingerprint(home) == before
+    assert rows(home) == before
+    assert (home.root / "FORMAT").read_text() == "2\n"
     run("verify", "--home", home.root)
     with open_instance(home) as instance:
         releases = instance.get_runs(dg.RunsFilter(job_name="publish_release"))

@@ -12,7 +12,7 @@ from cityflow_assets.cli import options
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 
-_NOISE = ("Function `dev_command`", "Task name 'execute_job'", "resource_tracker")
+_NOISE = ("Function `dev_command`", "Task name 'execute_job'")
 """How the warnings begin that Dagster and Celery give about their own code."""
 
 
@@ -57,7 +57,7 @@ def dev(port: int, cluster: bool, home: Home) -> None:
     os.environ[UI_ADDRESS] = f"http://127.0.0.1:{port}"
     # Asking the source about each month can take longer than Dagster's minute.
     os.environ.setdefault("DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS", "900")
-    os.environ.setdefault("PYTHONWARNINGS", ",".join(f"ignore:{it}" for it in _NOISE))
+    os.environ["PYTHONWARNINGS"] += "".join(f",ignore:{it}" for it in _NOISE)
     # A script's background job ignores SIGINT, which is how Dagster stops itself on SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     workspace = str(files("cityflow_assets.defs") / "workspace.yaml")

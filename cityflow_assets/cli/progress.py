@@ -23,7 +23,7 @@ def _logged() -> Iterator[Report]:
         nonlocal last
         if time.monotonic() - last > 5:
             last = time.monotonic()
-            note(f"[{done}/{total}] {what}")
+            note(f"[{done}/{total}] {what}" if total > 1 else what)
 
     yield log
 

@@ -5,13 +5,14 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TextIO
 
 import click
 
 from cityflow_assets.cli import options
-from cityflow_assets.cli.progress import note
+from cityflow_assets.cli.progress import note, progress
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release, usable_release
@@ -150,7 +151,16 @@ def metric(
         return
     with engine_errors(), open_warehouse(home) as (db, catalogue):
         question = read_question(db, catalogue, names, by, where, months, services)
-        remarks = answers.answer(db, catalogue, question)
+        if answers.reads_trips(catalogue, question):
+            note("No rollup covers this, so every trip that matches is read.")
+            db.execute("set enable_progress_bar_print = false; set enable_progress_bar = true")
+            watching: AbstractContextManager[object] = progress(
+                lambda: f"Reading trips: {max(db.query_progress(), 0):.0f}%"
+            )
+        else:
+            watching = nullcontext()
+        with watching:
+            remarks = answers.answer(db, catalogue, question)
         for_people = style in (None, "table") and not (output and not style)
         rows = answers.select_answer(db, catalogue, question, details, top, for_people)
         print_result(rows, style, output)

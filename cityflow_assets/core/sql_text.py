@@ -17,9 +17,10 @@ def file_literal(path: Path) -> str:
     return literal(glob.escape(str(path)))
 
 
-def read_parquet(paths: Iterable[Path]) -> str:
-    """Exactly these files: no pattern in a name is expanded, and no folder name becomes a column."""
-    return f"read_parquet([{', '.join(map(file_literal, paths))}], hive_partitioning = false)"
+def read_parquet(paths: Iterable[Path], folder_types: str = "") -> str:
+    """Exactly these files, with no pattern expanded. Only `folder_types` makes columns of their folders."""
+    folders = f"true, hive_types = {{{folder_types}}}" if folder_types else "false"
+    return f"read_parquet([{', '.join(map(file_literal, paths))}], hive_partitioning = {folders})"
 
 
 def comments_sql(kind: str, name: str, description: str, columns: Mapping[str, str]) -> str:

@@ -38,6 +38,10 @@ _seat = (0, 1)
 """This worker's place in its pool, and the size of the pool."""
 
 
+# dbt makes semaphores. A killed worker's are cleaned up, but noisily, by a process that reads this.
+os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+
+
 def tie_to_owner() -> None:
     def exit_with_owner() -> None:
         if owner := multiprocessing.parent_process():
@@ -84,8 +88,6 @@ def share_cores(workers: int) -> None:
 
 def fork_server() -> ForkServerContext:
     """The server imports once, and forks each worker before any engine has started a thread."""
-    # Where dbt compiles it makes semaphores. A killed worker's are cleaned up, but noisily.
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     os.environ.update(_TUNING)  # Importing Polars sets the first of them to its own default.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["cityflow_assets.defs.preload"])

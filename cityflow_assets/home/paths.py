@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from cityflow_assets.core.errors import CityflowError
 
-FORMAT = 1
+FORMAT = 2
 """The version of everything stored in a home."""
 
 DEFAULT_HOME = "cityflow-data"
@@ -81,6 +81,10 @@ class Home:
     def create(self) -> None:
         """Mark the folder as a home. Clean-up deletes inside it, so it may not be someone's own."""
         if self.exists:
+            # Each month is brought up to date as it is next built. An older cityflow must now keep out.
+            if (self.root / "FORMAT").read_text().strip() != str(FORMAT):
+                with self.lock("create"):
+                    write_atomically(self.root / "FORMAT", f"{FORMAT}\n")
             return
         ours = (*self.OWN_FOLDERS, "current", "site", "warehouse.duckdb")
         taken = [name for name in ours if (self.root / name).exists()]

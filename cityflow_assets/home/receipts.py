@@ -53,7 +53,7 @@ class Audit(BaseModel):
     quarantined: dict[str, Tally]
     flags: dict[str, Tally]
     nulls: dict[str, int]
-    """NULLs in each column of the trips file. A column that the layout lacks is absent."""
+    """NULLs in each column of `fct_trip` that its layout has."""
 
     @property
     def quarantined_rows(self) -> int:
@@ -79,6 +79,8 @@ class Build(BaseModel):
     rules_version: str
     shapes_sha256: str | None
     """The zone shapes that placed its trips, if it has coordinates."""
+    lake_version: str | None = None
+    """Names the columns of its trips file. None in format 1."""
     audit: Audit
     files: dict[str, Stamp]
     model_version: str | None = None

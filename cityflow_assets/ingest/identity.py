@@ -1,5 +1,6 @@
 """Source = clean + quarantined. Polars wrote the files, so DuckDB counts both sides."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import duckdb
@@ -15,17 +16,19 @@ PLAUSIBLE = "file_is_mostly_this_months_trips"
 RESTATEMENT = "restatement_keeps_its_rows"
 
 
-def recount(db: duckdb.DuckDBPyConnection, source: Tally, files: dict[str, Path]) -> Audit:
+def recount(
+    db: duckdb.DuckDBPyConnection, source: Tally, files: dict[str, Path], filled: Collection[str]
+) -> Audit:
+    """`filled` are the lake columns that the source has."""
     nulls = db.execute(
         f"""select path_in_schema, sum(stats_null_count)
         from parquet_metadata({file_literal(files["trips"])}) group by all order by min(column_id)"""
     ).fetchall()
-    nothing = "select null::integer as total_cents, null::integer as fare_cents where false"
 
     def tallies(name: str, by: str = "''") -> dict[str, Tally]:
-        rows = f"from {read_parquet([files[name]])} union all by name {nothing}"
-        query = f"""select name, count(*), sum(total_cents), sum(fare_cents)
-            from (select {by} as name, total_cents, fare_cents from ({rows})) group by all order by all"""
+        amount = "(sum({}_usd) * 100)::bigint" if name == "trips" else "sum({}_cents)"
+        query = f"""select name, count(*), {amount.format("total")}, {amount.format("fare")}
+            from (select {by} as name, * from {read_parquet([files[name]])}) group by all order by all"""
         return {row[0]: tally(*row[1:]) for row in db.execute(query).fetchall()}
 
     return Audit(
@@ -34,7 +37,8 @@ def recount(db: duckdb.DuckDBPyConnection, source: Tally, files: dict[str, Path]
         withheld=tallies("flagged").get("", Tally()),
         quarantined=tallies("quarantine", "rule"),
         flags=tallies("flagged", "unnest(flags)"),
-        nulls=dict(nulls),
+        nulls={"service": 0, "source_month": 0}
+        | {name: count for name, count in nulls if name in filled},
     )
 
 

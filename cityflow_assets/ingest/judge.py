@@ -9,7 +9,7 @@ from cityflow_assets.ingest.codes import TIPS_RECORDED
 from cityflow_assets.ingest.normalise import Locate, Normaliser
 from cityflow_assets.ingest.rules import FLAGS, NEGATIVE_FEES_WITHHELD_BY, QUARANTINE
 from cityflow_assets.ingest.twins import TWIN_FACTS, among, find_candidates, find_twins
-from cityflow_assets.ingest.writer import ROW_GROUP, trips_writer
+from cityflow_assets.ingest.writer import ROW_GROUP, as_lake_columns, trips_writer
 from cityflow_assets.sources.files.layouts import Match
 from cityflow_assets.sources.files.opened import FILE_ROW, UNREADABLE
 
@@ -39,15 +39,6 @@ def _kept(column: str) -> pl.Expr:
     if not reasons:
         return value
     return pl.when(~pl.any_horizontal(reasons).fill_null(False)).then(value).alias(column)
-
-
-def _as_stored(column: str) -> pl.Expr:
-    """The dropoff nearly follows from the duration. Storing the rest saves a tenth of the file."""
-    if column != "dropoff_at":
-        return _kept(column)
-    elapsed = (pl.col("dropoff_at") - pl.col("pickup_at")).to_physical()
-    stated = _kept("duration_seconds").fill_null(0).cast(pl.Int64) * 1000
-    return (elapsed - stated).alias("dropoff_lag_ms")
 
 
 class _Aside:
@@ -96,14 +87,22 @@ def _with_verdicts(rows: pl.LazyFrame, twins: dict[str, pl.Expr]) -> pl.LazyFram
 
 
 def write_lake_files(
-    source: pl.LazyFrame, match: Match, month: str, folder: Path, locate: Locate | None = None
-) -> dict[str, Path]:
-    """Write `trips`, `quarantine` and `flagged` into `folder`. A row is in one of the first two."""
+    source: pl.LazyFrame,
+    match: Match,
+    month: str,
+    folder: Path,
+    zones: pl.DataFrame,
+    locate: Locate | None = None,
+) -> tuple[dict[str, Path], list[str]]:
+    """Write `trips`, `quarantine` and `flagged` into `folder`. A row is in one of the first two.
+
+    Returns their paths, and the lake columns that the source can fill.
+    """
     schema = source.collect_schema()
     normaliser = Normaliser(match, schema, month, locate)
     original = [name for name in schema if name in match.columns or name == UNREADABLE]
     normalised = _normalised(source.with_row_index("position"), normaliser, original)
-    trip = [*map(pl.col, _KEYS), *map(_as_stored, normaliser.stored)]
+    trip = [pl.col("source_row"), *map(_kept, normaliser.stored)]
     rejected = pl.any_horizontal(rule.name for rule in QUARANTINE)
     flagged = pl.any_horizontal(flag.name for flag in FLAGS)
     paths = {name: folder / f"{name}.parquet" for name in ("trips", "quarantine", "flagged")}
@@ -118,14 +117,15 @@ def write_lake_files(
         is_aside=rejected | flagged | waits,
         whole_row=pl.struct(aside.held.columns),
     )
+    first = as_lake_columns(first)
     columns = pl.Schema([*first.collect_schema().items()][: len(trip)])
-    with trips_writer(paths["trips"], columns) as write:
+    with trips_writer(paths["trips"], columns, zones) as write:
         for batch in first.collect_batches():
             aside.add(batch["whole_row"].struct.unnest()[batch["is_aside"].arg_true()])
             write(batch[columns.names()].filter(batch["is_kept"]))
         rest = _with_verdicts(aside.rows, find_twins(aside.rows, candidates))
         if candidates:
-            late = rest.filter(waits, ~rejected).select(trip)
+            late = as_lake_columns(rest.filter(waits, ~rejected).select(trip))
             for batch in late.collect_batches():
                 write(batch)
 
@@ -140,4 +140,4 @@ def write_lake_files(
         ),
     }.items():
         rows.sink_parquet(paths[name], compression_level=1, row_group_size=ROW_GROUP)
-    return paths
+    return paths, columns.names()

@@ -23,6 +23,8 @@ from cityflow_assets.home.receipts import (
 from cityflow_assets.home.stamps import sha256, store
 from cityflow_assets.ingest import identity
 from cityflow_assets.ingest.judge import write_lake_files
+from cityflow_assets.ingest.lake import read_zones, store_trips
+from cityflow_assets.ingest.lake_columns import lake_version
 from cityflow_assets.ingest.normalise import Locate
 from cityflow_assets.ingest.rules import attempt, rules_version
 from cityflow_assets.sources.files.reader import open_source, reading
@@ -58,9 +60,11 @@ def _checks(
 
 def recheck_ingest(home: Home, build: Build, connect: Connect) -> list[Check]:
     """Count a build's lake files again, against what its source was found to hold."""
+    if build.lake_version is None:
+        return []
     with home.staging(build.month) as staging, workspace(connect, staging) as db:
         files = {kind: build.files[kind].file(home) for kind in INGESTED_FILES}
-        audit = identity.recount(db, build.audit.source, files)
+        audit = identity.recount(db, build.audit.source, files, build.audit.nulls)
     name = ", ".join(Path(it.path).name for it in build.fetched.files)
     # A loss that it was built with was accepted then.
     before = build.restates.clean if build.restates else None
@@ -86,9 +90,14 @@ def ingest(
                     sha256(shapes) if "pickup_longitude" in source.match.fields else None
                 )
                 locate = locator(shapes, shapes_sha256) if shapes_sha256 else None
-                files = write_lake_files(source.rows, source.match, month, staging, locate)
+                zones = read_zones(home)
+                files, filled = write_lake_files(
+                    source.rows, source.match, month, staging, zones, locate
+                )
             with workspace(connect, staging) as db:
-                audit = identity.recount(db, count_source(db, source.sql, source.match), files)
+                audit = identity.recount(
+                    db, count_source(db, source.sql, source.match), files, filled
+                )
             before = receipt.committed.audit.clean if receipt.committed else None
             checks = require(_checks(audit, service, name, before, force))
             if not all(file.holds(home) for file in fetched.files):
@@ -104,7 +113,9 @@ def ingest(
                 rules_version=rules_version(service),
                 shapes_sha256=shapes_sha256,
                 audit=audit,
-                files=store(home, files, home.lake(month), f"{service}-"),
+                lake_version=lake_version(home),
+                files=store_trips(home, files.pop("trips"), service, month)
+                | store(home, files, home.lake(month), f"{service}-"),
                 restates=_restates(receipt.committed, fetched),
             )
             receipt.failure = None

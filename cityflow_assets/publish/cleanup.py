@@ -72,7 +72,11 @@ def clean_up(home: Home) -> None:
     """The caller holds the release lock."""
     released = {path for release in _retire_releases(home) for path in _named_by_release(release)}
     for folder in (home.root / "lake").glob("[!.]*/"):
-        spare = {f"lake/{folder.name}/{name}" for name in os.listdir(folder)} - released  # noqa: PTH208
+        spare = {
+            f"lake/{folder.name}{parent.removeprefix(str(folder))}/{name}"
+            for parent, _, names in os.walk(folder)
+            for name in names
+        } - released
         if spare:
             # A stage at work holds this lock, and may have files that its receipt will soon name.
             with home.lock(folder.name, wait=False) as held:

@@ -14,6 +14,7 @@ from cityflow_assets.home.receipts import Build, Failure, Key, Receipt
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import Stamp, digest, sha256
+from cityflow_assets.ingest.lake_columns import partition
 from cityflow_assets.ingest.rules import has_current_rules
 from cityflow_assets.warehouse.project import project_version
 from cityflow_assets.warehouse.user_project import user_files
@@ -92,3 +93,8 @@ def release_is_due(home: Home, contents: Contents) -> bool:
     if current is None or (current.folder(home) / "DAMAGED").exists():
         return bool(contents.builds)
     return bool(contents.builds) and current.inputs != contents.inputs
+
+
+def trips_link(build: Build) -> Path:
+    """Where a release's folder has this build's trips, for tools that read Hive's partitions."""
+    return "trips" / partition(build.service, build.month) / Path(build.files["trips"].path).name

@@ -64,10 +64,10 @@ def _add_inputs(
     """The sources, and each rollup that months have built, as a view of their files."""
     builds = contents.builds
     Sources(home, db, manifest).add_all(builds, contents.failures)
-    for name, table in (
-        load_catalogue(home).for_services([it.service for it in builds]).rollups.items()
-    ):
-        paths = (it.files[name].file(home) for it in builds if table.holds(it.service))
+    for name in load_catalogue(home).rollups:
+        paths = [it.files[name].file(home) for it in builds if name in it.files]
+        if not paths:  # No month has it, so dbt builds it.
+            continue
         node = manifest.nodes[f"model.cityflow.{name}"]
         columns = {column: it["description"] for column, it in node["columns"].items()}
         db.execute(f"create or replace view {name} as from {read_parquet(paths)}")
@@ -94,6 +94,8 @@ def refresh_sandbox(home: Home) -> None:
     release, contents = current_release(home), next_contents(home, read_receipts(home))
     version = digest(release, contents.own_inputs)
     with home.lock("sandbox"):
+        if any(it.lake_version is None for it in contents.builds):
+            raise CityflowError("This home is still in format 1: run cityflow build first.")
         if not contents.builds or (
             path.exists() and stamp.exists() and stamp.read_text() == version
         ):

@@ -22,7 +22,7 @@ from cityflow_assets.home.release import CATALOG, SHORT_NAMES, WAREHOUSE, Releas
 from cityflow_assets.home.stamps import Stamp
 from cityflow_assets.publish import site
 from cityflow_assets.publish.cleanup import clean_up
-from cityflow_assets.publish.contents import Contents, Inventory, next_contents
+from cityflow_assets.publish.contents import Contents, Inventory, next_contents, trips_link
 from cityflow_assets.publish.database import start_draft
 from cityflow_assets.publish.results import REPORT, write_report
 from cityflow_assets.publish.site_index import Lineage
@@ -221,6 +221,10 @@ def _seal(draft: Draft) -> None:
     files = {str(path.relative_to(folder)): Stamp.of(home, path) for path in paths}
     Inventory(builds=draft.contents.builds, files=files, rebuilt=_rebuilt(draft)).write(folder)
     shutil.copyfile(folder / CATALOG, folder / WAREHOUSE)
+    for build in draft.contents.builds:
+        (link := folder / trips_link(build)).parent.mkdir(parents=True)
+        # From releases/N/trips/service=S/source_month=M, so that the home can move.
+        link.symlink_to(Path(*[".."] * 5, build.files["trips"].path))
 
 
 def swap(draft: Draft) -> Outcome:

@@ -1,5 +1,6 @@
 """Checks the current release again, from its files on disk. It is the one job that rescans trips."""
 
+import os
 from collections.abc import Callable, Iterator
 
 import duckdb
@@ -8,11 +9,12 @@ from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, read_receipt, write_receipt
 from cityflow_assets.home.release import usable_release
-from cityflow_assets.publish.contents import Inventory
+from cityflow_assets.publish.contents import Inventory, trips_link
 from cityflow_assets.publish.site import read_index
+from cityflow_assets.warehouse.control_totals import reconcile_rollups
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue
 from cityflow_assets.warehouse.reading import open_warehouse
-from cityflow_assets.warehouse.reconcile import reconcile_published, reconcile_rollups
+from cityflow_assets.warehouse.reconcile import compare_cells, reconcile_published
 
 _REMEDY = "Run cityflow build to repair this."
 
@@ -45,8 +47,12 @@ def _check_build(
             f"and its source had {source.rows:,} and {source.total_cents:,}."
         )
     catalogue = catalogue.for_services([build.service])
-    files = {name: it.file(home) for name, it in build.files.items()}
-    yield from reconcile_rollups(db, catalogue, {build.service: files}, f"(from fct_trip {own})")
+    files = {name: build.files[name].file(home) for name in catalogue.rollups}
+    yield from compare_cells(db, catalogue, files, f"(from fct_trip {own})")
+    if build.lake_version:
+        yield from reconcile_rollups(
+            db, home, catalogue, [build], {name: [it] for name, it in files.items()}
+        )
 
 
 def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
@@ -54,30 +60,36 @@ def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
     release = usable_release(home)
     folder = release.folder(home)
     try:
-        manifest = Inventory.read(folder)
+        inventory = Inventory.read(folder)
     except (FileNotFoundError, ValueError):
         release.mark_damaged(home)
         return [f"releases/{release.name}/manifest.json is missing or damaged.", _REMEDY]
     problems = [f"{name} is missing." for name in release.lacks(home)]
     problems += [
         f"releases/{release.name}/{name} is missing or damaged."
-        for name, file in manifest.files.items()
+        for name, file in inventory.files.items()
         if not file.holds(home, folder / name, rehash=True)
+    ]
+    links = (trips_link(build) for build in inventory.builds if build.lake_version)
+    problems += [
+        f"releases/{release.name}/{it} is missing."
+        for it in links
+        if not os.path.lexists(folder / it)
     ]
     if problems:
         release.mark_damaged(home)
-    for build in manifest.builds:
+    for build in inventory.builds:
         if damaged := build.damaged(home, rehash=True):
             problems += [f"{build.files[name].path} is missing or damaged." for name in damaged]
             _mark_for_repair(home, build, damaged)
     if problems:
         return [*problems, _REMEDY]
     with open_warehouse(home) as (db, catalogue):
-        for done, build in enumerate(manifest.builds):
-            progress(done, len(manifest.builds))
+        for done, build in enumerate(inventory.builds):
+            progress(done, len(inventory.builds))
             problems += _check_build(home, db, catalogue, build)
         files = read_index(folder / "site" / "data")
         written = {name: read_parquet(paths) for name, paths in files.items()}
         return problems + reconcile_published(
-            db, catalogue.for_services([it.service for it in manifest.builds]), written
+            db, catalogue.for_services([it.service for it in inventory.builds]), written
         )

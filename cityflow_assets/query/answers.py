@@ -13,6 +13,7 @@ from cityflow_assets.warehouse.metrics.query import (
     PARTS,
     Question,
     answer_sql,
+    best_source,
     conditions_sql,
 )
 
@@ -100,3 +101,9 @@ def select_answer(
             raise CityflowError(f"top must be at least 1, not {top}.")
         order = f"answer.{question.metrics[0]} desc nulls last, {order} limit {int(top)}"
     return Result(db, db.sql(f"select {', '.join(columns)} from answer order by {order}"))
+
+
+def reads_trips(catalogue: Catalogue, question: Question) -> bool:
+    """Whether no rollup covers the question, so that answering it may take long."""
+    rollups = list(catalogue.rollups)
+    return not all(best_source(catalogue, question, name, rollups) for name in question.metrics)

@@ -1,8 +1,6 @@
-"""Spark SQL over the current release. Its views are translated from the warehouse's own."""
+"""Spark SQL over the current release. Its views are the warehouse's own, translated."""
 
-import glob
 import os
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,41 +14,38 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SHORT_NAMES, current_release
 from cityflow_assets.warehouse.reading import open_warehouse
 
-_VIEWS = {"lake_trips": "lake.trips", "stg_trips": "main.stg_trips", "fct_trip": "main.fct_trip"}
 
-
-def _translate(spark: Any, name: str, definition: str) -> str:
+def _register(spark: Any, db: duckdb.DuckDBPyConnection, trips: Path) -> None:
     import sqlglot
-    from sqlglot import exp
 
-    # DuckDB prints a function's name in quotes when it is also a keyword.
-    text = re.sub(r'"(\w+)"\(', r"\1(", definition).replace("TIMESTAMP_US", "TIMESTAMP")
-    query = sqlglot.parse_one(text, "duckdb").expression
-    for number, table in enumerate(list(query.find_all(exp.Table))):
-        if not isinstance(table.this, exp.Identifier):
-            # The lists are patterns to DuckDB, with each special character in brackets.
-            paths = [re.sub(r"\[(.)\]", r"\1", it.name) for it in table.find_all(exp.Literal)]
-            paths = [Path(it).as_uri() if glob.has_magic(it) else it for it in paths]
-            spark.read.parquet(*paths).createOrReplaceTempView(f"{name}_{number}")
-            table.replace(exp.to_table(f"{name}_{number}"))
-        elif table.db:
-            table.set("this", exp.to_identifier(f"{table.db}_{table.name}".removeprefix("main_")))
-            table.set("db", None)
-    text = str(query.sql("spark")).replace("LIST_EXTRACT(", "TRY_ELEMENT_AT(")
-    return text.replace("TO_MICROSECONDS(", "INTERVAL 1 MICROSECOND * (")
-
-
-def _register(spark: Any, db: duckdb.DuckDBPyConnection) -> None:
-    for (name,) in db.execute(
-        "select table_name from duckdb_tables() where table_name ^@ 'dim_'"
-    ).fetchall():
+    if not trips.exists():
+        raise CityflowError(
+            "This home is still in format 1, which Spark cannot read: run cityflow build."
+        )
+    tables = (
+        "select table_name from duckdb_tables() where table_name ^@ 'dim_' and schema_name = 'main'"
+    )
+    for (name,) in db.execute(tables).fetchall():
         if (rows := db.table(name).to_arrow_table()).num_rows:
             spark.createDataFrame(rows).createOrReplaceTempView(name)
-    views = dict(
-        db.execute("select schema_name || '.' || view_name, sql from duckdb_views()").fetchall()
+    # A path with a character such as [ would be taken for a pattern.
+    stored = spark.read.parquet(f"{trips.as_uri()}/")
+    stored.withColumn("source_month", stored.source_month.cast("date")).createOrReplaceTempView(
+        "lake_trips"
     )
-    for name, view in _VIEWS.items():
-        spark.sql(_translate(spark, name, views[view])).createOrReplaceTempView(name)
+    for name in ("stg_trips", "fct_trip"):
+        [(view,)] = db.execute(
+            "select sql from duckdb_views() where view_name = ? and schema_name = 'main'", [name]
+        ).fetchall()
+        query = sqlglot.parse_one(view, dialect="duckdb").expression
+        for table in query.find_all(sqlglot.exp.Table):
+            if table.db:
+                table.set(
+                    "this",
+                    sqlglot.exp.to_identifier(f"{table.db}_{table.name}".removeprefix("main_")),
+                )
+                table.set("db", None)
+        spark.sql(query.sql("spark")).createOrReplaceTempView(name)
     for short, name in SHORT_NAMES.items():
         spark.table(name).createOrReplaceTempView(short)
 
@@ -79,7 +74,7 @@ def run_spark_sql(home: Home, query: str, remote: str | None) -> Iterator[Result
             stack.callback(spark.stop)
             if current_release(home):
                 with open_warehouse(home) as (db, _):
-                    _register(spark, db)
+                    _register(spark, db, home.current.resolve() / "trips")
             rows = spark.sql(query).toArrow()
         except PySparkException as error:
             raise CityflowError(str(error).strip()) from None

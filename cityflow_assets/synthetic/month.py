@@ -26,6 +26,8 @@ from cityflow_assets.synthetic.rides import draw_rides
 from cityflow_assets.synthetic.taxi import taxi_rows
 
 ROW_GROUP = 1 << 20
+_ONE_GROUP_BEFORE = "2023-02"
+"""Until then the TLC wrote each month as one row group, which must be held whole to be written."""
 # An hour is never split, so a larger scale would outgrow a row group and the memory for it.
 MAX_SCALE = 20
 # From this size a month has every defect. In a smaller one they would swamp the trips.
@@ -65,14 +67,21 @@ def _write_parquet(
 ) -> None:
     groups = _groups(service, month, city, scale, seed)
     table, counts = next(groups)
+    waiting = []
     with _writer(path, table.schema) as writer, ThreadPoolExecutor(1) as ahead:
         while True:
             following = ahead.submit(next, groups, None)
-            writer.write_table(table, row_group_size=max(len(table), 1))
+            if month >= _ONE_GROUP_BEFORE:
+                writer.write_table(table, row_group_size=max(len(table), 1))
+            else:
+                waiting.append(table)
             if (group := following.result()) is None:
                 break
             table = group[0]
             counts += group[1]
+        if waiting:
+            whole = pa.concat_tables(waiting)
+            writer.write_table(whole, row_group_size=max(len(whole), 1))
         record = truth.Truth.of(service, month, scale, seed, counts)
         writer.add_key_value_metadata({truth.MARKER: record.to_json()})
 

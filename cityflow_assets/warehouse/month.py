@@ -6,7 +6,7 @@ from pathlib import Path
 from cityflow_assets.core.checks import Check, Outcome, require
 from cityflow_assets.core.engine import Connect, workspace
 from cityflow_assets.core.errors import CityflowError
-from cityflow_assets.core.sql_text import literal, read_parquet
+from cityflow_assets.core.sql_text import literal
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
     INGESTED_FILES,
@@ -19,12 +19,14 @@ from cityflow_assets.home.receipts import (
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import store
 from cityflow_assets.ingest.discard import discard_raw
+from cityflow_assets.ingest.lake import with_current_lake
+from cityflow_assets.warehouse.control_totals import reconcile_rollups
 from cityflow_assets.warehouse.dbt_runs import build_in_process
 from cityflow_assets.warehouse.dimensions import load_dimensions
 from cityflow_assets.warehouse.manifest import parents
 from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
 from cityflow_assets.warehouse.project import load_project
-from cityflow_assets.warehouse.reconcile import reconcile_rollups
+from cityflow_assets.warehouse.reconcile import compare_written
 from cityflow_assets.warehouse.sources import Sources
 from cityflow_assets.warehouse.versions import model_version
 
@@ -39,7 +41,7 @@ Staged = dict[str, dict[str, Path]]
 
 
 def _model(
-    home: Home, builds: list[Build], connect: Connect, staging: Path
+    home: Home, builds: list[Build], connect: Connect, staging: Path, tested: bool = True
 ) -> tuple[Staged, list[Check]]:
     """Build, test, write and reconcile the rollups of these builds, or raise."""
     project, whole = load_project(home), load_catalogue(home)
@@ -47,7 +49,10 @@ def _model(
     unused = {f"model.cityflow.{name}" for name in whole.rollups.keys() - catalogue.rollups.keys()}
     nodes = [
         node
-        for node in (*project.manifest.relations("month"), *project.manifest.tests("month"))
+        for node in (
+            *project.manifest.relations("month"),
+            *project.manifest.tests("month") * tested,
+        )
         if unused.isdisjoint([node["unique_id"], *parents(node)])
     ]
     staged = {
@@ -66,16 +71,12 @@ def _model(
                 rows = f"from {name} where service = '{service}'"
                 db.execute(f"copy ({rows}) to {literal(path)} ({_PARQUET})")
         written = {
-            it.service: {"trips": it.files["trips"].file(home), **staged[it.service]}
-            for it in builds
+            name: [it[name] for it in staged.values() if name in it] for name in catalogue.rollups
         }
-        differences = reconcile_rollups(db, catalogue, written)
-        days = read_parquet(paths["rollup_day"] for paths in staged.values())
-        [(counted,)] = db.execute(f"select coalesce(sum(trips), 0) from {days}").fetchall()
-    trips = sum(build.audit.clean.rows for build in builds)
-    if counted != trips:
-        differences.append(f"fct_trip has {counted:,} trips, and ingest wrote {trips:,}.")
-    message = " ".join(differences[:3]) or "Every rollup equals fct_trip at its own grain."
+        differences = reconcile_rollups(db, home, catalogue, builds, written)
+        for name, files in written.items():
+            differences += compare_written(db, catalogue.rollups[name], files)
+    message = " ".join(differences[:3]) or "Every rollup adds up to the lake's own totals."
     return staged, require([*checks, Check(RECONCILE, not differences, message)])
 
 
@@ -84,15 +85,40 @@ def _commit(
 ) -> None:
     files = {kind: build.files[kind] for kind in INGESTED_FILES}
     files |= store(home, rollups, home.lake(build.month))
-    # Modelling the last good version again says nothing about a newer one that failed.
-    if build is receipt.newest:
-        receipt.ingested = None
-        if receipt.failure and receipt.failure.stage == "model":
-            receipt.failure = None
     receipt.committed = build.model_copy(update={"files": files, "model_version": version})
     write_receipt(home, receipt)
     if not Settings.load(home).keep_raw:
         discard_raw(home, build)
+
+
+def _model_newest(
+    home: Home, receipts: list[Receipt], connect: Connect, staging: Path, version: str
+) -> list[Check]:
+    builds = [with_current_lake(home, it.newest, connect, staging) for it in receipts if it.newest]
+    staged, checks = _model(home, builds, connect, staging)
+    for receipt, build in zip(receipts, builds, strict=True):
+        receipt.ingested = None
+        if receipt.failure and receipt.failure.stage == "model":
+            receipt.failure = None
+        _commit(home, receipt, build, staged[build.service], version)
+    return checks
+
+
+def _keep_last_good(
+    home: Home, receipt: Receipt, connect: Connect, staging: Path, version: str
+) -> None:
+    """After a failure, which stays on record: a release needs the released version's rollups current.
+
+    Trips whose source is gone cannot be mended to pass a new test, so only reconcile can refuse them.
+    """
+    last = receipt.committed
+    if last and last.needs_model(home, version) and last.has_trips(home):
+        has_source = all(file.holds(home) for file in last.fetched.files)
+        if receipt.ingested or not has_source:
+            with suppress(CityflowError):
+                last = with_current_lake(home, last, connect, staging)
+                staged, _ = _model(home, [last], connect, staging, tested=has_source)
+                _commit(home, receipt, last, staged[last.service], version)
 
 
 def model_month(home: Home, month: str, connect: Connect) -> Outcome:
@@ -103,37 +129,24 @@ def model_month(home: Home, month: str, connect: Connect) -> Outcome:
     """
     with home.staging(month) as staging:
         version = model_version(home)
-
-        def model(pairs: list[tuple[Receipt, Build]]) -> list[Check]:
-            staged, checks = _model(home, [build for _, build in pairs], connect, staging)
-            for receipt, build in pairs:
-                _commit(home, receipt, build, staged[build.service], version)
-            return checks
-
-        receipts = read_receipts(home, month).values()
-        held = [(it, it.newest) for it in receipts if it.newest and it.newest.has_trips(home)]
-        waiting = [pair for pair in held if pair[1].needs_model(home, version)] or held
+        held = [
+            it
+            for it in read_receipts(home, month).values()
+            if it.newest and it.newest.has_trips(home)
+        ]
+        waiting = [it for it in held if it.newest and it.newest.needs_model(home, version)] or held
         if len(waiting) > 1:
             # One dbt run for all of them is the fast way. Running each alone finds the culprit.
             with suppress(CityflowError):
-                return Outcome(checks=model(waiting))
+                return Outcome(checks=_model_newest(home, waiting, connect, staging, version))
         outcome = Outcome()
-        for receipt, build in waiting:
+        for receipt in waiting:
             try:
                 with recording_failure(home, receipt, "model", version):
-                    outcome.checks += model([(receipt, build)])
+                    outcome.checks += _model_newest(home, [receipt], connect, staging, version)
             except CityflowError as error:
                 outcome.add_failure(error)
-                # A release needs the last good version's rollups to be current too.
-                last = receipt.committed
-                if (
-                    last
-                    and last is not build
-                    and last.needs_model(home, version)
-                    and last.has_trips(home)
-                ):
-                    with suppress(CityflowError):
-                        model([(receipt, last)])
+                _keep_last_good(home, receipt, connect, staging, version)
         return outcome
 
 
@@ -143,7 +156,11 @@ def recheck_models(home: Home, month: str, connect: Connect) -> Outcome:
     with home.staging(month) as staging:
         newest = (it.newest for it in read_receipts(home, month).values())
         try:
-            if builds := [it for it in newest if it and it.has_trips(home)]:
+            if builds := [
+                with_current_lake(home, it, connect, staging)
+                for it in newest
+                if it and it.has_trips(home)
+            ]:
                 outcome.checks = _model(home, builds, connect, staging)[1]
         except CityflowError as error:
             outcome.add_failure(error)

@@ -88,6 +88,7 @@ def pending(
         build = receipt.newest
         if build and build.needs_model(home, version) and build.has_trips(home) and not cannot:
             reason = "not yet modelled" if receipt.ingested else "rollups out of date"
+            reason = reason if build.lake_version else "stored in format 1"
             tasks.append(Task(service, month, "model", reason))
         elif retry and scope and receipt.failure and scope.rechecks(service, month):
             tasks.append(Task(service, month, "fetch", "failed before"))

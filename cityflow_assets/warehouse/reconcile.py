@@ -5,12 +5,10 @@ from pathlib import Path
 
 import duckdb
 
-from cityflow_assets.core.sql_text import literal, read_parquet
-from cityflow_assets.warehouse.lake_trips import Lake
+from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.warehouse.metrics.catalogue import TRIPS, Catalogue, Table
 from cityflow_assets.warehouse.metrics.query import Question, answer_sql, best_source
 from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, select_sql, services_sql
-from cityflow_assets.warehouse.recount import confirm_rollups
 
 METRIC_TOLERANCE = 1e-9
 """Components are compared exactly. A ratio of them may differ by floating-point order alone."""
@@ -61,33 +59,29 @@ def _summed(catalogue: Catalogue, table: Table, relation: str) -> str:
     return select_sql(columns, relation, services_sql(table))
 
 
-def reconcile_rollups(
-    db: duckdb.DuckDBPyConnection,
-    catalogue: Catalogue,
-    files: Mapping[str, Mapping[str, Path]],
-    trips: str = TRIPS,
+def compare_cells(
+    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, files: Mapping[str, Path], trips: str
 ) -> list[str]:
-    """Sum the trips afresh to each rollup's grain, and compare the rollup's written files.
-
-    `files` has, for each service of one month, the `trips` file and the rollups.
-    """
-    lake = Lake.of(db)
-    confirmed = {service: confirm_rollups(lake, catalogue, own) for service, own in files.items()}
+    """Sum `trips` afresh to each rollup's grain, and compare every cell of the rollup's file."""
     differences = []
-    for table in catalogue.rollups_in_build_order():
-        held = {service: own for service, own in files.items() if table.name in own}
-        left = {k: own for k, own in held.items() if table.name not in confirmed[k]}
-        if not left:
-            continue
-        if table.source == TRIPS:
-            source = f"(from {trips} where service in ({', '.join(map(literal, left))}))"
-        else:  # Its source has been compared with the trips already.
-            source = read_parquet(own[table.source] for own in left.values())
+    for table in catalogue.rollups.values():
+        source = trips if table.source == TRIPS else read_parquet([files[table.source]])
         db.execute(f"create or replace temp table expected as {_summed(catalogue, table, source)}")
-        written = read_parquet(own[table.name] for own in left.values())
-        sides = {table.source: "expected", table.name: written}
+        sides = {table.source: "expected", table.name: read_parquet([files[table.name]])}
         differences.append(first_difference(db, sides, table.by, table.components))
     return list(filter(None, differences))
+
+
+def compare_written(db: duckdb.DuckDBPyConnection, table: Table, paths: list[Path]) -> list[str]:
+    """Whether a rollup's files hold exactly the table that dbt built."""
+    sides = {f"dbt's {table.name}": table.name, "its file": read_parquet(paths)}
+    hashes = (f"(select (count(*), sum(hash(*columns(*)))) from {it})" for it in sides.values())
+    [(is_same,)] = db.execute(f"select {' is not distinct from '.join(hashes)}").fetchall()
+    return (
+        []
+        if is_same
+        else list(filter(None, [first_difference(db, sides, table.by, table.components)]))
+    )
 
 
 def reconcile_published(

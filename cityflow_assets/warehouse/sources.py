@@ -9,15 +9,13 @@ import duckdb
 import pyarrow as pa
 
 from cityflow_assets.bikes.files import BikeFiles
-from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.months import first_day
 from cityflow_assets.core.services import SERVICES
-from cityflow_assets.core.sql_text import literal, read_parquet
-from cityflow_assets.core.zones.facts import LOOKUP_FILE, ZONE_KINDS
-from cityflow_assets.core.zones.lookup import read_lookup
+from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import INGESTED_FILES, Build, Failure, Key
 from cityflow_assets.home.settings import Settings
+from cityflow_assets.ingest.lake import read_zones
 from cityflow_assets.ingest.rules import has_current_rules
 from cityflow_assets.sources.report import report_rows
 from cityflow_assets.warehouse.manifest import Manifest
@@ -80,11 +78,7 @@ class Sources:
             self.db.unregister("given")
 
     def add_reference(self) -> None:
-        zones = read_lookup(self.home.zones / LOOKUP_FILE).to_dicts()
-        self._add_rows(
-            "reference.zone_lookup",
-            (it | {kind: it["zone_id"] in ids for kind, ids in ZONE_KINDS.items()} for it in zones),
-        )
+        self._add_rows("reference.zone_lookup", read_zones(self.home).to_dicts())
         self._add_rows(
             "reference.services",
             (
@@ -100,28 +94,16 @@ class Sources:
 
     def add_lake(self, kind: str, builds: list[Build]) -> None:
         """Make the source `lake.<kind>`, a view of exactly these builds' files."""
+        paths = [it.files[kind].file(self.home) for it in builds]
+        # With the folders as columns, DuckDB leaves other services' and months' files unopened.
+        files = read_parquet(
+            paths, "service: varchar, source_month: date" if kind == "trips" else ""
+        )
         columns = self.manifest.source_columns(f"lake.{kind}")
-        # A trips file has only its layout's columns, and files are read together only if alike.
-        alike: dict[tuple[str, ...], list[Build]] = {}
-        for build in builds:
-            has = tuple(sorted(build.audit.nulls if kind == "trips" else columns))
-            if unknown := [name for name in has if name not in columns]:
-                raise CityflowError(
-                    f"{build.service} {build.month} has the lake column {unknown[0]}, which this "
-                    "version of cityflow does not know: build the month again from its source."
-                )
-            alike.setdefault((build.service, *has), []).append(build)
-        selects = []
-        for (service, *present), own in alike.items():
-            # A constant service lets DuckDB skip the other services' files unopened.
-            values = {name: name for name in present} | {"service": literal(service)}
-            if len(own) == 1:  # A constant month is quicker to group by.
-                values["source_month"] = literal(f"{own[0].month}-01")
-            paths = (it.files[kind].file(self.home) for it in own)
-            listed = (f"{values.get(name, 'null')}::{it} as {name}" for name, it in columns.items())
-            selects.append(f"select {', '.join(listed)} from {read_parquet(paths)}")
-        self.db.execute("create schema if not exists lake")
-        self.db.execute(f"create view lake.{kind} as {' union all '.join(selects)}")
+        listed = ", ".join(f"{name}::{it} as {name}" for name, it in columns.items())
+        self.db.execute(
+            f"create schema if not exists lake; create view lake.{kind} as select {listed} from {files}"
+        )
 
     def _add_feed(self) -> None:
         files = BikeFiles(self.home)

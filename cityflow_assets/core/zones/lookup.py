@@ -6,7 +6,7 @@ import polars as pl
 
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.text.lines import read_table
-from cityflow_assets.core.zones.facts import OUTSIDE_ZONE, UNKNOWN_ZONE
+from cityflow_assets.core.zones.facts import MAPPED_ZONES, OUTSIDE_ZONE, UNKNOWN_ZONE, ZONE_KINDS
 
 _PLACEHOLDERS = ["N/A", "NA", "NV", ""]
 _BOROUGHS = ("Bronx", "Brooklyn", "EWR", "Manhattan", "Queens", "Staten Island")
@@ -51,3 +51,17 @@ def _id_problem(ids: pl.Series) -> str | None:
         if wrong:
             return f"zone {min(wrong)} {problem}"
     return None
+
+
+def with_kinds(zones: pl.DataFrame) -> pl.DataFrame:
+    """The lookup, with what else is known of each zone."""
+    zone_id = pl.col("zone_id")
+    zones = zones.with_columns(
+        is_mapped=zone_id.is_in(MAPPED_ZONES),
+        **{kind: zone_id.is_in(ids) for kind, ids in ZONE_KINDS.items()},
+    )
+    return zones.with_columns(
+        is_congestion_control=pl.col("is_mapped")
+        & ~pl.col("is_congestion_zone")
+        & ~pl.col("is_congestion_edge")
+    )

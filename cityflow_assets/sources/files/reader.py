@@ -19,6 +19,8 @@ from cityflow_assets.sources.files.opened import FILE_ROW, SAMPLE_ROWS, UNREADAB
 from cityflow_assets.sources.names import is_parquet
 from cityflow_assets.synthetic.truth import MARKER
 
+LARGEST_ROW_GROUP = 2_500_000
+
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
@@ -59,9 +61,37 @@ def column_names(path: Path) -> list[str]:
     return [it for it in _scan(path).collect_schema() if it not in (UNREADABLE, FILE_ROW)]
 
 
-def _open_parquet(path: Path, service: str | None, months: Collection[str]) -> Opened:
+def _in_small_groups(path: Path, scratch: Path) -> Path:
+    """Polars decodes a whole row group at once, and an older month of the TLC's is a single one."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20)
+        groups = (file.metadata.row_group(it).num_rows for it in range(file.num_row_groups))
+        if max(groups, default=0) <= LARGEST_ROW_GROUP:
+            return path
+        scratch.mkdir(parents=True, exist_ok=True)
+        copy = scratch / "regrouped.parquet"
+        with pq.ParquetWriter(
+            copy, file.schema_arrow, compression="lz4", use_dictionary=False, write_statistics=False
+        ) as writer:
+            for batch in file.iter_batches(SAMPLE_ROWS, use_threads=False):
+                writer.write_batch(batch)
+    except (pa.ArrowException, OSError) as error:
+        if getattr(
+            error, "errno", None
+        ):  # Such as a full disk, for which the file is not to blame.
+            raise
+        raise CityflowError(f"{path.name} cannot be read: {str(error).splitlines()[0]}") from None
+    return copy
+
+
+def _open_parquet(
+    path: Path, service: str | None, months: Collection[str], scratch: Path
+) -> Opened:
     match = recognise(column_names(path), path.name, service)
-    rows = _scan(path)
+    rows = _scan(_in_small_groups(path, scratch))
     schema = rows.collect_schema()
     # Times that are text, or have a time zone, are read into columns beside the file's own.
     odd = {
@@ -89,7 +119,7 @@ def _open_parquet(path: Path, service: str | None, months: Collection[str]) -> O
 
 def _open_file(path: Path, service: str | None, months: Collection[str], scratch: Path) -> Opened:
     if is_parquet(path):
-        return _open_parquet(path, service, months)
+        return _open_parquet(path, service, months, scratch)
     return open_delimited(path, service, months, scratch)
 
 

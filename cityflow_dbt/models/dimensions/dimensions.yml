@@ -19,9 +19,7 @@ models:
       - {name: is_congestion_control, data_type: boolean, description: Whether it is on the map and wholly outside that zone.}
 
   - name: dim_zone_lists
-    description: >-
-      dim_zone as one row of lists, in which a zone's id is its position. fct_trip reads it, because
-      a query pays for a join to dim_zone even when it uses none of its columns.
+    description: dim_zone as one row of lists, in which a zone's id is its position, for lookups with no join.
     columns:
       - {name: boroughs, data_type: "varchar[]", description: Each zone's borough.}
       - {name: airports, data_type: "boolean[]", description: Whether each zone is an airport.}
@@ -80,20 +78,3 @@ models:
         data_tests: [{unique: {name: rate_codes_are_unique}}]
       - {name: rate_name, data_type: varchar, description: What the TLC calls the rate.}
       - {name: is_airport_rate, data_type: boolean, description: Whether it is the JFK or the Newark rate.}
-
-unit_tests:
-  - name: zones_know_their_place_in_congestion_pricing
-    model: dim_zone
-    given:
-      - input: source('reference', 'zone_lookup')
-        rows:
-          - {zone_id: 4, is_congestion_zone: true, is_congestion_edge: false}
-          - {zone_id: 43, is_congestion_zone: false, is_congestion_edge: true}
-          - {zone_id: 132, is_congestion_zone: false, is_congestion_edge: false}
-          - {zone_id: 264, is_congestion_zone: false, is_congestion_edge: false}
-    expect:
-      rows:
-        - {zone_id: 4, is_congestion_control: false}
-        - {zone_id: 43, is_congestion_control: false}
-        - {zone_id: 132, is_congestion_control: true}
-        - {zone_id: 264, is_congestion_control: false}

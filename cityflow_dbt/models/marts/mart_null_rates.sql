@@ -9,11 +9,7 @@ audit as (
 select
     null_counts.service,
     null_counts.source_month,
-    case
-        when null_counts.column_name = 'rate_code' then 'rate_code_id'
-        when null_counts.column_name = 'dropoff_lag_ms' then 'dropoff_at'
-        else replace(replace(null_counts.column_name, '_cents', '_usd'), '_millimiles', '_miles')
-    end as column_name,
+    null_counts.column_name,
     null_counts.null_rows,
     audit.clean_rows,
     null_counts.null_rows / audit.clean_rows as null_rate

@@ -98,7 +98,7 @@ models:
   - {name: shared_trips, data_type: bigint, description: Trips shared with another booking.}
   - {name: shared_known_trips, data_type: bigint, description: Trips that say whether they were shared.}
 - name: rollup_hour
-  description: Trips, cost, tips, time and distance by day, hour and pickup borough.
+  description: Every component by day, hour and pickup borough.
   columns:
   - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
   - {name: month, data_type: date, description: First day of the month of the source file.}
@@ -111,6 +111,7 @@ models:
   - {name: trips, data_type: bigint, description: Trips.}
   - {name: revenue_usd, data_type: 'decimal(18, 2)', description: 'What riders paid, with fees and recorded tips.'}
   - {name: revenue_trips, data_type: bigint, description: Trips with a known total.}
+  - {name: farebox_usd, data_type: 'decimal(18, 2)', description: Totals less recorded tips.}
   - {name: fare_usd, data_type: 'decimal(18, 2)', description: 'Fares, before fees, tolls and tips.'}
   - {name: fare_trips, data_type: bigint, description: Trips with a known fare.}
   - {name: distance_miles, data_type: 'decimal(18, 3)', description: Miles travelled.}
@@ -119,8 +120,44 @@ models:
   - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
   - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
   - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: priced_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known total.}
+  - {name: priced_revenue_usd, data_type: 'decimal(18, 2)', description: Totals of trips with a known distance.}
   - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
+  - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
+  - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
+  - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
+  - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
+  - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
+  - {name: flat_rate_trips, data_type: bigint, description: Taxi trips at the JFK or Newark rate.}
+  - {name: rated_trips, data_type: bigint, description: Taxi trips with a known rate code.}
+  - {name: congestion_usd, data_type: 'decimal(18, 2)', description: The state's congestion surcharge where it is itemised.}
+  - {name: congestion_trips, data_type: bigint, description: Trips that itemise the congestion surcharge.}
+  - {name: cbd_fee_usd, data_type: 'decimal(18, 2)', description: The Congestion Relief Zone fee where it is itemised.}
+  - {name: cbd_fee_trips, data_type: bigint, description: Trips that itemise the Congestion Relief Zone fee.}
+  - {name: passengers, data_type: bigint, description: Passengers as the driver entered them.}
+  - {name: passenger_trips, data_type: bigint, description: Trips with a known passenger count.}
+  - {name: timed_pay_usd, data_type: 'decimal(18, 2)', description: Driver pay of trips with a known duration.}
+  - {name: paid_seconds, data_type: bigint, description: Seconds of trips with a known driver pay.}
+  - {name: platform_usd, data_type: 'decimal(18, 2)', description: Fares less driver pay.}
+  - {name: paid_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips with a known driver pay.}
+  - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
+  - {name: wait_trips, data_type: bigint, description: Trips with a known wait.}
+  - {name: wav_request_trips, data_type: bigint, description: Trips requested as wheelchair-accessible.}
+  - {name: wav_known_trips, data_type: bigint, description: Trips that say whether they were so requested.}
+  - {name: shared_trips, data_type: bigint, description: Trips shared with another booking.}
+  - {name: shared_known_trips, data_type: bigint, description: Trips that say whether they were shared.}
+- name: rollup_zone_hour
+  description: Trips by month, hour and pickup zone.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: day_type, data_type: varchar, description: Whether the pickup was on a Saturday or Sunday.}
+  - {name: borough, data_type: varchar, description: Borough where the trip began.}
+  - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
+  - {name: hour, data_type: tinyint, description: 'Hour of the pickup on New York''s clock, from 0 to 23.'}
+  - {name: trips, data_type: bigint, description: Trips.}
 - name: rollup_zone_day
   description: Every component by day and pickup zone.
   columns:
@@ -188,11 +225,12 @@ models:
   - {name: distance_miles, data_type: 'decimal(18, 3)', description: Miles travelled.}
   - {name: distance_trips, data_type: bigint, description: Trips with a known distance.}
 - name: rollup_duration
-  description: A histogram of trip durations by month and hour.
+  description: A histogram of trip durations by month, weekday and hour.
   columns:
   - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
   - {name: month, data_type: date, description: First day of the month of the source file.}
   - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: weekday, data_type: varchar, description: Day of the week of the pickup.}
   - {name: day_type, data_type: varchar, description: Whether the pickup was on a Saturday or Sunday.}
   - {name: hour, data_type: tinyint, description: 'Hour of the pickup on New York''s clock, from 0 to 23.'}
   - {name: duration_bin, data_type: integer, description: Trip duration in seconds.}
@@ -209,6 +247,17 @@ models:
   - {name: trips, data_type: bigint, description: Trips.}
   - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
   - {name: wait_trips, data_type: bigint, description: Trips with a known wait.}
+- name: rollup_wait_hour
+  description: A histogram of waits by month, weekday and hour.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: weekday, data_type: varchar, description: Day of the week of the pickup.}
+  - {name: day_type, data_type: varchar, description: Whether the pickup was on a Saturday or Sunday.}
+  - {name: hour, data_type: tinyint, description: 'Hour of the pickup on New York''s clock, from 0 to 23.'}
+  - {name: wait_bin, data_type: integer, description: Wait for the pickup in seconds.}
+  - {name: trips, data_type: bigint, description: Trips.}
 - name: rollup_fare_distance
   description: A histogram of fare against distance by month.
   columns:
