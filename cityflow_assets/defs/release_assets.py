@@ -19,6 +19,7 @@ from cityflow_assets.defs.translator import Translator, dbt_project, stage_asset
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish import site, stage
 from cityflow_assets.publish.site_index import Lineage
+from cityflow_assets.statistics import import_libraries
 from cityflow_assets.statistics.tables import TABLES
 from cityflow_assets.warehouse.dbt_main import executable
 from cityflow_assets.warehouse.dbt_runs import Result
@@ -51,6 +52,7 @@ def _run_dbt(
     errors = []
     with redirect_stdout(io.StringIO()):
         invocation = dbt.cli(command, target_path=target, raise_on_error=False)
+        import_libraries()  # While dbt's process starts, on another core.
         for event in invocation.stream_raw_events():
             said = event.raw_event["info"]
             if said["level"] in ("warn", "error") or said["name"].endswith("Result"):

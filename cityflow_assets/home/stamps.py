@@ -4,7 +4,10 @@ import hashlib
 import os
 from collections.abc import Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from stat import S_ISREG
 
 from pydantic import BaseModel
 
@@ -81,6 +84,11 @@ def store(
     return stamps
 
 
+@lru_cache(4096)
+def _remembered_sha256(path: str, times: str) -> str:
+    return sha256(Path(path))
+
+
 def hash_tree(root: Path, skipped: Container[str] = ()) -> dict[str, str]:
     """A name for the content of each file below `root`, but for hidden ones and other tools' folders.
 
@@ -96,8 +104,15 @@ def hash_tree(root: Path, skipped: Container[str] = ()) -> dict[str, str]:
                 if not (is_other or name.startswith((".", "__pycache__", "sandbox.duckdb")))
                 and not (name in skipped and Path(parent) == root)
             )
-        for path in filter(Path.is_file, (Path(parent, name) for name in files)):
-            stat = path.stat()
-            content = sha256(path) if stat.st_size < 10**7 else f"{stat.st_size}:{stat.st_mtime_ns}"
-            found[str(path.relative_to(root))] = content
+        for name in files:
+            path = f"{parent}/{name}"
+            with suppress(FileNotFoundError):  # It is a broken link, or has just gone.
+                stat = os.stat(path)  # noqa: PTH116
+                is_small = stat.st_size < 10**7 and S_ISREG(stat.st_mode)
+                content = (
+                    _remembered_sha256(path, _times(stat))
+                    if is_small
+                    else f"{stat.st_size}:{stat.st_mtime_ns}"
+                )
+                found[path.removeprefix(f"{root}/")] = content
     return found

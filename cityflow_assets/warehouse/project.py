@@ -96,8 +96,11 @@ def compile_project(folder: Path, target: Target, compiled: Path) -> Project:
 def project_version(home: Home | None) -> str:
     """Changes with any file of cityflow's project, and with the metrics that it is completed by."""
     warehouse = Path(__file__).parent
-    generator = (warehouse / "manifest.py", *sorted(warehouse.glob("metrics/*.py")))
-    files = [sha256(path) for path in (catalogue_path(home), *generator)]
+    files = [
+        sha256(catalogue_path(home)),
+        sha256(warehouse / "manifest.py"),
+        hash_tree(warehouse / "metrics"),
+    ]
     return digest(str(SHIPPED), hash_tree(SHIPPED, DBT_OUTPUT), files)
 
 

@@ -22,14 +22,30 @@ def describe_columns(catalogue: Catalogue, table: Table) -> list[dict[str, Any]]
     ]
 
 
+def _select(columns: dict[str, str], indent: str = "") -> list[str]:
+    listed = (name if sql == name else f"{sql} as {name}" for name, sql in columns.items())
+    return [f"{indent}select", ",\n".join(f"{indent}    {it}" for it in listed)]
+
+
 def _model_sql(catalogue: Catalogue, table: Table) -> str:
     columns = columns_sql(catalogue, table.source, table.by, table.components)
-    listed = (name if sql == name else f"{sql} as {name}" for name, sql in columns.items())
-    lines = [f"-- {_NOTICE}", "select", ",\n".join(f"    {it}" for it in listed)]
-    lines.append(f"from {{{{ ref('{table.source}') }}}}")
-    if table.services:
-        lines.append(f"where {services_sql(table)}")
-    return "\n".join([*lines, "group by all", ""])
+    named = {sql: name for name, sql in columns.items()}
+    # A zone's borough is looked up once for each sum, since every key slows each trip's grouping.
+    boroughs = {
+        named[f"{end}_borough"]: f"zones.boroughs[sums.{named[f'{end}_zone_id']}]"
+        for end in ("pickup", "dropoff")
+        if named.keys() >= {f"{end}_borough", f"{end}_zone_id"}
+    }
+    indent = "    " * bool(boroughs)
+    lines = _select({name: sql for name, sql in columns.items() if name not in boroughs}, indent)
+    lines.append(f"{indent}from {{{{ ref('{table.source}') }}}}")
+    lines += [f"{indent}where {services_sql(table)}"] * bool(table.services)
+    lines.append(f"{indent}group by all")
+    if boroughs:
+        outer = _select({name: boroughs.get(name, name) for name in columns})
+        lines = ["with sums as (", *lines, ")", "", *outer]
+        lines += ["from sums", "cross join {{ ref('dim_zone_lists') }} as zones"]
+    return "\n".join([f"-- {_NOTICE}", *lines, ""])
 
 
 def write_models(catalogue: Catalogue, folder: Path) -> None:

@@ -19,7 +19,7 @@ models:
       - {name: is_congestion_control, data_type: boolean, description: Whether it is on the map and wholly outside that zone.}
 
   - name: dim_zone_lists
-    description: dim_zone as one row of lists, in which a zone's id is its position, for lookups with no join.
+    description: dim_zone as one row of lists, in which a zone's id is its position, which is quicker to look up than a join.
     columns:
       - {name: boroughs, data_type: "varchar[]", description: Each zone's borough.}
       - {name: airports, data_type: "boolean[]", description: Whether each zone is an airport.}

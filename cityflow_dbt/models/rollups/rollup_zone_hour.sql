@@ -1,12 +1,25 @@
 -- Generated from metrics.yml by `make generated`.
+with sums as (
+    select
+        service,
+        source_month as month,
+        operator,
+        case when isodow(pickup_date) > 5 then 'weekend' else 'weekday' end as day_type,
+        pickup_zone_id as pickup_zone,
+        pickup_hour as hour,
+        count(*)::bigint as trips
+    from {{ ref('fct_trip') }}
+    group by all
+)
+
 select
     service,
-    source_month as month,
+    month,
     operator,
-    case when isodow(pickup_date) > 5 then 'weekend' else 'weekday' end as day_type,
-    pickup_borough as borough,
-    pickup_zone_id as pickup_zone,
-    pickup_hour as hour,
-    count(*)::bigint as trips
-from {{ ref('fct_trip') }}
-group by all
+    day_type,
+    zones.boroughs[sums.pickup_zone] as borough,
+    pickup_zone,
+    hour,
+    trips
+from sums
+cross join {{ ref('dim_zone_lists') }} as zones
