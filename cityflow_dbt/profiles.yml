@@ -23,5 +23,4 @@ cityflow:
     month:
       type: duckdb
       path: ":memory:cityflow/memory"
-      keep_open: false
       config_options: {custom_user_agent: dagster}

@@ -20,7 +20,7 @@ from cityflow_assets.bikes.files import LOCK, BikeFiles
 from cityflow_assets.bikes.poller import poll
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.defs.bike_assets import bike_assets, poll_schedule
-from cityflow_assets.defs.jobs import POLL_JOB, define_jobs
+from cityflow_assets.defs.jobs import POLL_JOB
 from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.settings import Settings
@@ -218,7 +218,9 @@ def test_old_snapshots_go_and_their_departures_stay(live):
 def test_the_schedule_is_off_and_never_queues(live, monkeypatch):
     schedule = poll_schedule(live.home)
     definitions = dg.Definitions(
-        bike_assets(live.home), [schedule], jobs=[define_jobs([], [], [])[POLL_JOB]]
+        bike_assets(live.home),
+        [schedule],
+        jobs=[dg.define_asset_job(POLL_JOB, ["bike_snapshots", "bike_departures"])],
     )
     job = definitions.resolve_job_def(POLL_JOB)
     assert schedule.default_status == dg.DefaultScheduleStatus.STOPPED

@@ -17,6 +17,7 @@ from cityflow_assets.warehouse.reading import open_warehouse
 
 def _register(spark: Any, db: duckdb.DuckDBPyConnection, trips: Path) -> None:
     import sqlglot
+    from sqlglot.optimizer.qualify import qualify
 
     if not trips.exists():
         raise CityflowError(
@@ -33,7 +34,7 @@ def _register(spark: Any, db: duckdb.DuckDBPyConnection, trips: Path) -> None:
     stored.withColumn("source_month", stored.source_month.cast("date")).createOrReplaceTempView(
         "lake_trips"
     )
-    for name in ("stg_trips", "fct_trip"):
+    for name, parent in {"stg_trips": "lake_trips", "fct_trip": "stg_trips"}.items():
         [(view,)] = db.execute(
             "select sql from duckdb_views() where view_name = ? and schema_name = 'main'", [name]
         ).fetchall()
@@ -45,6 +46,10 @@ def _register(spark: Any, db: duckdb.DuckDBPyConnection, trips: Path) -> None:
                     sqlglot.exp.to_identifier(f"{table.db}_{table.name}".removeprefix("main_")),
                 )
                 table.set("db", None)
+        # This lists the columns of each `*`, since Sail has no EXCLUDE.
+        query = qualify(
+            query, schema={parent: dict.fromkeys(spark.table(parent).columns, "unknown")}
+        )
         spark.sql(query.sql("spark")).createOrReplaceTempView(name)
     for short, name in SHORT_NAMES.items():
         spark.table(name).createOrReplaceTempView(short)

@@ -94,11 +94,16 @@ def build_in_process(
     db: duckdb.DuckDBPyConnection, project: Project, nodes: Iterable[Node], scratch: Path
 ) -> list[Check]:
     """`db` is the database of the profile's `month` target. A new dbt process would cost 5 s a month."""
+    from dbt.adapters.duckdb import DuckDBConnectionManager
     from dbt.cli.main import dbtRunner
 
     options = ["--no-write-json", "--no-populate-cache", *QUIET, *project.options(scratch / "dbt")]
     # dbt marks up the manifest that it is given, so each run has its own.
-    done: Any = dbtRunner(pickle.loads(_parsed(project))).invoke([*build_command(nodes), *options])
+    runner = dbtRunner(pickle.loads(_parsed(project)))
+    try:
+        done: Any = runner.invoke([*build_command(nodes), *options])
+    finally:
+        DuckDBConnectionManager.close_all_connections()  # Or the next month would find this one's tables.
     if isinstance(done.exception, OSError | KeyboardInterrupt):
         raise done.exception
     if done.exception:

@@ -115,11 +115,13 @@ def project_folder(home: Home | None) -> Path:
 
             shutil.rmtree(folder, ignore_errors=True)
             write_models(load_catalogue(home), folder / "models" / "rollups")
-            shipped = [*SHIPPED.glob("models/*"), *SHIPPED.glob("[!._]*")]
-            for path in sorted(shipped, key=lambda it: it.name == "dbt_project.yml"):
-                link = folder / path.relative_to(SHIPPED)
-                if not link.exists() and path.name not in DBT_OUTPUT:
-                    link.symlink_to(path)
+            # dbt follows a link to a file, but not to a folder. The last link marks the work as done.
+            for name in sorted(
+                hash_tree(SHIPPED, DBT_OUTPUT), key=lambda it: it == "dbt_project.yml"
+            ):
+                if not name.startswith("models/rollups/"):
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name).symlink_to(SHIPPED / name)
     return folder
 
 
