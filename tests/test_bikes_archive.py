@@ -15,8 +15,8 @@ from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt, write_receipt
 from cityflow_assets.home.settings import Settings
+from cityflow_assets.ingest.discard import discard_raw
 from cityflow_assets.sources.bike_files import choose_archives, read_name, unpacked
-from cityflow_assets.sources.disk import discard_raw
 from cityflow_assets.synthetic import bikes
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.synthetic.schematic import write_schematic

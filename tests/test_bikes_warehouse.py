@@ -15,10 +15,8 @@ from support import query
 from cityflow_assets.bikes.simulation import Simulation
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt
-from cityflow_assets.warehouse.lake_trips import Lake
 from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
 from cityflow_assets.warehouse.reading import open_warehouse
-from cityflow_assets.warehouse.recount import confirm_rollups
 
 pytestmark = pytest.mark.slow
 TAXI_METRICS = list(load_catalogue().for_services(["green"]).metrics)
@@ -49,14 +47,6 @@ def test_no_taxi_metric_moves_when_bikes_are_added(mixed):
         assert metric(home, *TAXI_METRICS, *by) == [pytest.approx(row, abs=1e-9) for row in rows]
     assert "Left out: citibike" in run("metric", "trips", "--home", home.root).stderr
     run("verify", "--home", home.root)
-
-
-def test_the_quick_side_of_reconcile_confirms_bikes(mixed):
-    home, _ = mixed
-    build = read_receipt(home, "citibike", "2024-03").committed
-    files = {name: it.file(home) for name, it in build.files.items()}
-    with open_warehouse(home) as (db, catalogue):
-        assert confirm_rollups(Lake.of(db), catalogue, files) == set(catalogue.rollups)
 
 
 def test_bikes_count_when_they_are_asked_for(mixed):

@@ -102,7 +102,7 @@ def test_a_new_year_keeps_the_old_ones_files_and_an_open_page_works_on(browser, 
         later.write_bytes(good)
         cityflow("build", "--home", home.root)
         after = read_index(data)
-        assert not before["zones"][0].exists()
+        assert not before["daily"][0].exists()
         page.select_option("[name=zone]", "74")
         show(page, "headline")
         assert tile(page, "trips") == trips > 0
