@@ -11,8 +11,9 @@ from statistics import median
 
 import polars as pl
 from measure import CITYFLOW, gigabytes, measure, median_seconds
+from queries import compare
 
-from cityflow_assets.core.months import shift, span
+from cityflow_assets.core.months import parse_months, shift, span
 from cityflow_assets.synthetic.truth import MARKER
 
 BASELINE = [sys.executable, Path(__file__).with_name("baseline.py")]
@@ -46,7 +47,7 @@ def build(label: str, source: Path, home: Path, *options: str) -> float:
 
 
 def race(source: Path, months: str) -> Path:
-    files = [it for it in sorted(source.glob("*.parquet")) if it.stem[-7:] <= months[-7:]]
+    files = [it for it in sorted(source.rglob("*.parquet")) if it.stem[-7:] in parse_months(months)]
     print(f"{source.name}: {rows(files):,} rows")
     home, ratios = work / f"{source.name}-home", []
     for _ in range(arguments.rounds):
@@ -54,19 +55,20 @@ def race(source: Path, months: str) -> Path:
         theirs = measure(*BASELINE, fresh(work / "baseline"), *files)
         print(f"baseline: {theirs}, disk {gigabytes(work / 'baseline'):.2f} GB")
         ratios.append(theirs.seconds / ours)
-        fresh(work / "baseline")
     each = ", ".join(f"{it:.2f}" for it in ratios)
     print(f"cityflow is {median(ratios):.2f} times as fast, the median of {each}")
     return home
 
 
 def full() -> None:
-    race(generate("full", "2025-01..2025-03", 1), "2025-01..2025-03")
+    source = generate("full", "2025-01..2025-03", 1)
+    compare(race(source, "2025-01..2025-03"), source, work / "baseline")
 
 
 def history() -> None:
     source = generate("history", "2022-01..2025-07", 0.1)
-    home = race(source, "2022-01..2025-06")
+    home = fresh(work / "history-home")
+    build("42 months", source, home, "--months", "2022-01..2025-06")
     build("Month 43 alone", source, fresh(work / "alone"), "--months", "2025-07")
     build("Month 43 on top of 42", source, home, "--months", "2025-07")
     for command in (
@@ -81,7 +83,7 @@ def history() -> None:
 
 def green() -> None:
     if real:
-        build("The real months", real, fresh(work / "green-home"))
+        race(real, "2022-01..2025-12")
 
 
 def growth() -> None:
