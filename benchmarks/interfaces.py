@@ -1,6 +1,6 @@
 """Times the same months, from an empty home to their release, by each way of starting a build.
 
-python benchmarks/interfaces.py SOURCE MONTHS [--work DIR]
+python benchmarks/interfaces.py SOURCE MONTHS [WAY ...] [--without SETTING] [--work DIR]
 """
 
 import argparse
@@ -9,10 +9,11 @@ import sys
 import time
 from pathlib import Path
 
+import yaml
 from measure import CITYFLOW, measure
 
 from cityflow_assets.core.months import describe, parse_months
-from cityflow_assets.defs.instance import open_instance
+from cityflow_assets.defs.instance import instance_folder, open_instance
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
@@ -31,6 +32,10 @@ def new_home(name: str, schedule: str = NEW_YEAR) -> Home:
     home.create()
     source = str(arguments.source.resolve())
     Settings(source=source, months=describe(arguments.months), schedule=schedule).save(home)
+    file = instance_folder(home) / "dagster.yaml"
+    config = yaml.safe_load(file.read_text())
+    config.pop(arguments.without, None)
+    file.write_text(yaml.safe_dump(config))
     return home
 
 
@@ -64,11 +69,19 @@ def schedule() -> float:
         return released - first.create_timestamp.replace(second=0, microsecond=0).timestamp()
 
 
+WAYS = {it.__name__: it for it in (command_line, backfill, schedule)}
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="A folder whose last months these are.")
     parser.add_argument("months", type=parse_months)
+    parser.add_argument("ways", nargs="*", default=list(WAYS), help=", ".join(WAYS))
+    parser.add_argument(
+        "--without",
+        choices=["event_log_storage", "run_launcher"],
+        help="Use Dagster's default in place of our class.",
+    )
     parser.add_argument("--work", type=Path, default=Path("cityflow-bench"))
     arguments = parser.parse_args()
-    for way in (command_line, backfill, schedule):
-        print(f"{way.__name__}: {way():.1f} s", flush=True)
+    for way in arguments.ways:
+        print(f"{way}: {WAYS[way]():.1f} s", flush=True)

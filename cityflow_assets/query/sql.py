@@ -36,7 +36,9 @@ def run_sql(home: Home, query: str) -> Iterator[Result | None]:
     ):
         if not release:
             add_unreleased(db, home)
-        elif not db.execute("from duckdb_views() where view_name = 'trips'").fetchall():
+        elif not db.execute(
+            "from duckdb_views() where schema_name = 'main' and view_name = 'trips'"
+        ).fetchall():
             for short, name in SHORT_NAMES.items():  # A release of format 1 lacks them.
                 db.execute(f"create temp view {short} as from {name}")
         if not duckdb.tokenize(query.replace(";", " ")):

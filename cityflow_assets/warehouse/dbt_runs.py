@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -101,7 +102,9 @@ def build_in_process(
     # dbt marks up the manifest that it is given, so each run has its own.
     runner = dbtRunner(pickle.loads(_parsed(project)))
     try:
-        done: Any = runner.invoke([*build_command(nodes), *options])
+        # dbt's adapter looks up the source of every frame on its stack, which is short in a new thread.
+        with ThreadPoolExecutor(1) as thread:
+            done: Any = thread.submit(runner.invoke, [*build_command(nodes), *options]).result()
     finally:
         DuckDBConnectionManager.close_all_connections()  # Or the next month would find this one's tables.
     if isinstance(done.exception, OSError | KeyboardInterrupt):
