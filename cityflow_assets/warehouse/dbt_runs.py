@@ -95,7 +95,7 @@ def build_in_process(
     db: duckdb.DuckDBPyConnection, project: Project, nodes: Iterable[Node], scratch: Path
 ) -> list[Check]:
     """`db` is the database of the profile's `month` target. A new dbt process would cost 5 s a month."""
-    from dbt.adapters.duckdb import DuckDBConnectionManager
+    from dbt.adapters.duckdb.connections import DuckDBConnectionManager
     from dbt.cli.main import dbtRunner
 
     options = ["--no-write-json", "--no-populate-cache", *QUIET, *project.options(scratch / "dbt")]
@@ -106,7 +106,8 @@ def build_in_process(
         with ThreadPoolExecutor(1) as thread:
             done: Any = thread.submit(runner.invoke, [*build_command(nodes), *options]).result()
     finally:
-        DuckDBConnectionManager.close_all_connections()  # Or the next month would find this one's tables.
+        # Or the next month would find the tables of this one.
+        DuckDBConnectionManager.close_all_connections()  # type: ignore[no-untyped-call]
     if isinstance(done.exception, OSError | KeyboardInterrupt):
         raise done.exception
     if done.exception:
