@@ -54,7 +54,8 @@ class Runner:
         for event in result.get_step_failure_events():
             error = event.step_failure_data.error
             assert error is not None
-            errors.append((error.cause or error).message.partition(": ")[2].strip())
+            said = (error.cause or error).message.partition(": ")[2].strip()
+            errors.append(said or "The run was interrupted.")
         return errors or ([] if result.success else ["The run failed: see it in cityflow dev."])
 
 
