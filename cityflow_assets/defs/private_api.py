@@ -1,4 +1,4 @@
-"""All that cityflow takes from Dagster's private modules. docs/architecture.md has what each saves."""
+"""All that cityflow takes from Dagster's private modules. docs/architecture.md says why."""
 
 import os
 import signal

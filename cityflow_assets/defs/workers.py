@@ -60,7 +60,7 @@ def _join_pool(places: "SimpleQueue[tuple[int, int]]") -> None:
 
 
 def call(function: str, beside: int, home: Home, *arguments: object) -> list[str]:
-    """Run a function of `graph.runs` in a worker, as one of `beside` that run at once."""
+    """Run a function of `defs.runs` in a worker, as one of `beside` that run at once."""
     from sqlalchemy.exc import DatabaseError
 
     os.environ[THREADS] = str(threads_per_worker(beside))
