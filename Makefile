@@ -16,7 +16,7 @@ $(INSTALLED): pyproject.toml requirements.txt
 	$(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.txt --editable .
 	$(BIN)/python -m compileall -q cityflow_assets
-	$(BIN)/python -c "from cityflow_assets.warehouse.project import load_project as load; load(None); load(None, 'release')"
+	$(BIN)/python -c "from cityflow_assets.warehouse.project import load_project as load; load(None).parsed; load(None, 'release').parsed"
 	touch $@
 
 demo: install

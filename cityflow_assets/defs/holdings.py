@@ -78,9 +78,10 @@ def modelled_assets(
     """Counting a rollup's rows opens its files."""
     builds = [it.committed for it in receipts if it.committed and not it.committed.damaged(home)]
     assets: dict[str, Figures] = {}
+    rollups = load_catalogue(home).rollups
     for node in load_project(home).manifest.relations("month") if builds else ():
         name = node["name"]
-        if name not in load_catalogue(home).rollups:
+        if name not in rollups:
             assets[name] = _all_services(builds) if name in ("stg_trips", "fct_trip") else {}
         elif files := [it.files[name] for it in builds if name in it.files]:
             rows = sum(pq.read_metadata(it.file(home)).num_rows for it in files if counted)

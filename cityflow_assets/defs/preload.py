@@ -6,7 +6,8 @@ import gc
 gc.disable()
 
 import dbt.adapters.duckdb  # noqa: E402
-import dbt.cli.main  # noqa: E402, F401
+import dbt.cli.main  # noqa: E402
+import dbt.task.build  # noqa: E402, F401
 import pandas  # noqa: E402, F401
 
 import cityflow_assets.defs.private_api  # noqa: E402

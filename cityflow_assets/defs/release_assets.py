@@ -1,7 +1,7 @@
 """The four steps of a release. Each is stopped by the blocking checks of the one before."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +19,6 @@ from cityflow_assets.defs.translator import Translator, dbt_project, stage_asset
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish import site, stage
 from cityflow_assets.publish.site_index import Lineage
-from cityflow_assets.statistics import import_libraries
 from cityflow_assets.statistics.tables import TABLES
 from cityflow_assets.warehouse.dbt_main import executable
 from cityflow_assets.warehouse.dbt_runs import Result
@@ -44,15 +43,15 @@ def _run_dbt(
     project: Project,
     command: list[str],
     target: Path,
+    meanwhile: Callable[[], None],
 ) -> Sequence[Result]:
     """Its events wait in run_results.json, since no model counts as built until every test has passed."""
     if Path(dbt.project_dir) != project.folder.resolve():  # It changed after Dagster loaded it.
         dbt = dbt_resource(project)
-    project.copy_parsed(target)
     errors = []
     with redirect_stdout(io.StringIO()):
         invocation = dbt.cli(command, target_path=target, raise_on_error=False)
-        import_libraries()  # While dbt's process starts, on another core.
+        meanwhile()
         for event in invocation.stream_raw_events():
             said = event.raw_event["info"]
             if said["level"] in ("warn", "error") or said["name"].endswith("Result"):

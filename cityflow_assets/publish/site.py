@@ -104,7 +104,7 @@ def _small_tables(
     return tables
 
 
-def _write_map(home: Home, data: Path) -> str | None:
+def write_map(home: Home, data: Path) -> str | None:
     """Simplifying the shapes is slow, so the last release's map serves while they are the same."""
     source = home.zones / SHAPES_FILE
     if not source.exists():
@@ -127,6 +127,7 @@ def write_site(
     files: dict[str, list[DataFile]],
     lineage: Lineage,
     checks: list[Check],
+    map_name: str | None,
     site: Path,
 ) -> None:
     """Add everything else to the published tables' `files`."""
@@ -143,7 +144,7 @@ def write_site(
         "synthetic": synthetic,
         "synthetic_note": SYNTHETIC_NOTE if synthetic else None,
         "released": now().date().isoformat(),
-        "map": _write_map(home, data),
+        "map": map_name,
         "is_schematic": is_schematic(home.zones),
         "tables": tables | _small_tables(home, db, catalogue, lineage, checks, data),
         **describe_release(db, catalogue),

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
@@ -27,6 +28,7 @@ from cityflow_assets.publish.database import start_draft
 from cityflow_assets.publish.results import REPORT, write_report
 from cityflow_assets.publish.site_index import Lineage
 from cityflow_assets.publish.site_tables import write_tables
+from cityflow_assets.statistics import import_libraries
 from cityflow_assets.statistics.tables import TABLES, build_statistics
 from cityflow_assets.warehouse.dbt_runs import Result, build_command, read_results
 from cityflow_assets.warehouse.manifest import PACKAGE, RELATIONS, is_ours, is_relation, relation
@@ -43,8 +45,8 @@ from cityflow_assets.warehouse.versions import model_version
 
 RECONCILE = "published_reconciles_with_rollups"
 
-RunDbt = Callable[[Project, list[str], Path], Sequence[Result]]
-"""Runs a dbt command on a project, with a folder for its artifacts."""
+RunDbt = Callable[[Project, list[str], Path, Callable[[], None]], Sequence[Result]]
+"""Runs a dbt command on a project, with a folder for its artifacts, and work to do meanwhile."""
 
 _DBT_READS = (".sql", ".yml", ".yaml", ".py", ".md")
 
@@ -59,12 +61,17 @@ class Draft:
     checks: list[Check] = field(default_factory=list)
     has_state: bool = False
     """Whether it began as a copy of the last release."""
+    map_name: str | None = None
 
     @property
     def folder(self) -> Path:
         return self.staging / "release"
 
     @property
+    def site_data(self) -> Path:
+        return self.folder / "site" / "data"
+
+    @cached_property
     def catalogue(self) -> Catalogue:
         return load_catalogue(self.home).for_services([it.service for it in self.contents.builds])
 
@@ -140,10 +147,16 @@ def build_models(draft: Draft, run_dbt: RunDbt, full_refresh: bool = False) -> O
     command = build_command(ours, *(f"package:{name}" for name in sorted(packages)))
     if packages:
         (home.root / "external").mkdir(exist_ok=True)
-    with dbt_environment(home, draft.staging):
-        results = run_dbt(
-            draft.project, command + ["--full-refresh"] * full_refresh, draft.staging / "dbt"
-        )
+
+    def use_idle_core() -> None:
+        import_libraries()
+        draft.site_data.mkdir(parents=True)
+        draft.map_name = site.write_map(home, draft.site_data)
+
+    command += ["--full-refresh"] * full_refresh
+    # The user's project may read its environment while it is parsed, so dbt parses it each time.
+    with dbt_environment(home, draft.staging, None if user_folder(home) else draft.project.parsed):
+        results = run_dbt(draft.project, command, draft.staging / "dbt", use_idle_core)
     draft.contents = _without_dbts_output(draft)
     with draft.open() as db:
         draft.checks += (checks := read_results(db, manifest, results))
@@ -166,8 +179,8 @@ def add_statistics(draft: Draft) -> Outcome:
 
 
 def publish_files(draft: Draft, lineage: Lineage) -> Outcome:
-    home, catalogue, folder = draft.home, draft.catalogue, draft.folder / "site"
-    (data := folder / "data").mkdir(parents=True)
+    home, catalogue, data = draft.home, draft.catalogue, draft.site_data
+    folder = data.parent
     with draft.open() as db:
         files, kept_years = write_tables(home, db, catalogue, draft.contents.builds, data)
         written = {name: read_parquet(data / it.name for it in files[name]) for name in files}
@@ -176,7 +189,9 @@ def publish_files(draft: Draft, lineage: Lineage) -> Outcome:
         reconciled = Check(RECONCILE, not differences, message)
         # The site is for sharing, so nothing of the user's project is on it.
         shown = [it for it in draft.checks if it.subject.startswith(f"test.{PACKAGE}.")]
-        site.write_site(home, db, catalogue, files, lineage, [*shown, reconciled], folder)
+        site.write_site(
+            home, db, catalogue, files, lineage, [*shown, reconciled], draft.map_name, folder
+        )
         write_report(db, catalogue, shown, folder / REPORT)
     draft.checks += (checks := require([reconciled, site.check_size(folder)]))
     assets = {

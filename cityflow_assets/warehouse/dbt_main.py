@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import shutil
 import sys
 import sysconfig
@@ -32,7 +33,14 @@ def main() -> None:
         print(f"dbt-core {metadata.version('dbt-core')}")
         return
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
-    gc.set_threshold(100_000)  # Its imports make half a million objects that live for ever.
-    from dbt.cli.main import cli
+    gc.disable()  # Its imports make half a million objects that live for ever.
+    from dbt.cli.main import cli, dbtRunner
 
+    if parsed := os.environ.get("CITYFLOW_PARSED"):
+        # cityflow's own project, whose every model is known. This process is over in seconds.
+        done = dbtRunner(pickle.loads(Path(parsed).read_bytes())).invoke(sys.argv[1:])
+        sys.stdout.flush()
+        os._exit(not done.success)
+    gc.freeze()
+    gc.enable()
     cli(prog_name="dbt")

@@ -4,9 +4,7 @@ import pickle
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -80,17 +78,6 @@ def read_results(
     return require(checks, errors)
 
 
-@cache
-def _parsed(project: Project) -> bytes:
-    """Parsing takes longer than a small month does, so a process does it once."""
-    from dbt.cli.main import dbtRunner
-
-    with TemporaryDirectory() as scratch:
-        options = project.options(Path(scratch))
-        parsed: Any = dbtRunner().invoke(["parse", "--no-write-json", *QUIET, *options]).result
-    return pickle.dumps(parsed)
-
-
 def build_in_process(
     db: duckdb.DuckDBPyConnection, project: Project, nodes: Iterable[Node], scratch: Path
 ) -> list[Check]:
@@ -100,7 +87,7 @@ def build_in_process(
 
     options = ["--no-write-json", "--no-populate-cache", *QUIET, *project.options(scratch / "dbt")]
     # dbt marks up the manifest that it is given, so each run has its own.
-    runner = dbtRunner(pickle.loads(_parsed(project)))
+    runner = dbtRunner(pickle.loads(project.parsed.read_bytes()))
     try:
         # dbt's adapter looks up the source of every frame on its stack, which is short in a new thread.
         with ThreadPoolExecutor(1) as thread:

@@ -1,6 +1,7 @@
 """Where cityflow's dbt project is, and its manifest, which dbt compiles once for each version."""
 
 import os
+import pickle
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 import platformdirs
@@ -22,11 +24,11 @@ Target = Literal["month", "release", "sandbox"]
 """An output of profiles.yml."""
 
 SHIPPED = Path(str(files("cityflow_dbt")))
-PARSED = "partial_parse.msgpack"
 QUIET = ("--log-level", "none", "--log-level-file", "none")
 DBT_OUTPUT = ("target", "logs", "dbt_packages", "package-lock.yml")
 """What dbt itself writes into a project's folder."""
 
+_PARTIAL_PARSE = "partial_parse.msgpack"
 _CACHE = platformdirs.user_cache_path("cityflow")
 
 
@@ -45,14 +47,32 @@ class Project:
         """As `Manifest.version`, without the time that it takes to read the manifest."""
         return (self.compiled / f"{stage}.version").read_text()
 
-    def copy_parsed(self, scratch: Path) -> None:
-        """A dbt command that writes into `scratch` then has nothing left to parse."""
-        scratch.mkdir(parents=True, exist_ok=True)
-        if (self.compiled / PARSED).exists() and not (scratch / PARSED).exists():
-            shutil.copyfile(self.compiled / PARSED, scratch / PARSED)
+    @cached_property
+    def parsed(self) -> Path:
+        """A pickle of the manifest as `dbtRunner` takes it. Parsing takes longer than a small month."""
+        from dbt.cli.main import dbtRunner
+        from dbt.version import __version__
+
+        path = self.compiled / f"parsed-by-{__version__}.pickle"
+        with file_lock(self.compiled / "lock"):
+            if not path.exists():
+                with (
+                    TemporaryDirectory(dir=self.compiled) as scratch,
+                    dbt_environment(Home(self.compiled), self.compiled),
+                ):
+                    command = ["parse", "--no-write-json", *QUIET, *self.options(Path(scratch))]
+                    done = dbtRunner().invoke(command)
+                    if done.exception:
+                        raise done.exception
+                    Path(scratch, path.name).write_bytes(pickle.dumps(done.result))
+                    Path(scratch, path.name).replace(path)
+        return path
 
     def options(self, scratch: Path) -> list[str]:
-        self.copy_parsed(scratch)
+        """For a dbt command that writes into `scratch`, where it finds the last partial parse."""
+        scratch.mkdir(parents=True, exist_ok=True)
+        if (self.compiled / _PARTIAL_PARSE).exists() and not (scratch / _PARTIAL_PARSE).exists():
+            shutil.copyfile(self.compiled / _PARTIAL_PARSE, scratch / _PARTIAL_PARSE)
         return [
             *("--project-dir", str(self.folder), "--profiles-dir", str(SHIPPED)),
             *("--profile", "cityflow", "--target", self.target),
@@ -62,10 +82,12 @@ class Project:
 
 
 @contextmanager
-def dbt_environment(home: Home, draft: Path) -> Iterator[None]:
-    """What profiles.yml reads. `draft` is the folder of the database that dbt is to build in."""
+def dbt_environment(home: Home, draft: Path, parsed: Path | None = None) -> Iterator[None]:
+    """What profiles.yml and dbt_main.py read. `draft` is the folder of the database to build in."""
     before = dict(os.environ)
-    os.environ.update(CITYFLOW_HOME=str(home.root), CITYFLOW_DRAFT=str(draft))
+    os.environ.update(
+        CITYFLOW_HOME=str(home.root), CITYFLOW_DRAFT=str(draft), CITYFLOW_PARSED=str(parsed or "")
+    )
     try:
         yield
     finally:
