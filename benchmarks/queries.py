@@ -75,7 +75,7 @@ def client(database: Path | None, rows: str | None = None) -> Callable[[str], ob
     db.execute("set enable_progress_bar = false")
     if rows:
         db.execute(f"create temp view trips as select * rename ({_NAMES}) from {rows}")
-    return lambda sql: db.execute(sql).to_arrow_table()
+    return lambda sql: db.sql(sql).to_arrow_table()
 
 
 def timed(ask: Callable[[], object]) -> float:
@@ -84,21 +84,26 @@ def timed(ask: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def compare(home: Path, source: Path, baseline: Path) -> None:
+def compare(home: Path, day: str, source: Path | None = None, baseline: Path | None = None) -> None:
+    """`day` is one that the home holds."""
     warnings.simplefilter("ignore")
+    others = {}
+    if source and baseline:
+        others["raw files"] = client(None, raw_files(source))
+        others["baseline"] = client(baseline / "warehouse.duckdb", "fact")
     sides = {
         "cityflow": client(home / "warehouse.duckdb"),
-        "raw files": client(None, raw_files(source)),
-        "baseline": client(baseline / "warehouse.duckdb", "fact"),
+        **others,
         "Python API": open_home(home).sql,
     }
-    day = f"{max(source.glob('*.parquet')).stem[-7:]}-14"
     print(f"| Query | {' | '.join(sides)} | cityflow sql |")
-    ratios: dict[str, list[float]] = {"raw files": [], "baseline": []}
+    ratios: dict[str, list[float]] = {name: [] for name in others}
     for name, template in QUERIES.items():
         sql = template.format(day=day)
         # The sides take turns, so that a slow moment of the machine's falls on all alike.
-        rounds = [[timed(partial(ask, sql)) for ask in sides.values()] for _ in range(3)]
+        rounds = [
+            [timed(partial(ask, sql)) for ask in sides.values()] for _ in range(3 if others else 1)
+        ]
         seconds = dict(zip(sides, map(median, zip(*rounds, strict=True)), strict=True))
         with tempfile.TemporaryDirectory() as scratch:
             command = (*CITYFLOW, "sql", sql, "--home", home, "--output", Path(scratch, "rows.csv"))
@@ -114,6 +119,8 @@ def compare(home: Path, source: Path, baseline: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for argument in ("home", "source", "baseline"):
-        parser.add_argument(argument, type=Path)
+    parser.add_argument("home", type=Path)
+    parser.add_argument("day")
+    for argument in ("source", "baseline"):
+        parser.add_argument(argument, type=Path, nargs="?")
     compare(**vars(parser.parse_args()))

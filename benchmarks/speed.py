@@ -13,9 +13,13 @@ import polars as pl
 from measure import CITYFLOW, gigabytes, measure, median_seconds
 from queries import compare
 
-from cityflow_assets.core.months import parse_months, shift, span
-from cityflow_assets.synthetic.truth import MARKER
+from cityflow_assets.core.months import describe, parse_months
+from cityflow_assets.core.services import SERVICES
+from cityflow_assets.defs.instance import open_instance
+from cityflow_assets.home.paths import Home
+from cityflow_assets.home.settings import Settings
 
+ISO = "%Y-%m-%d %H:%M:%S"
 BASELINE = [sys.executable, Path(__file__).with_name("baseline.py")]
 
 
@@ -40,14 +44,14 @@ def generate(name: str, months: str, scale: float, services: str = "yellow,green
     return folder
 
 
-def build(label: str, source: Path, home: Path, *options: str) -> float:
+def build(label: str, source: Path | str, home: Path, *options: str) -> float:
     taken = measure(*CITYFLOW, "build", "--source", source, "--home", home, *options)
     print(f"{label}: {taken}, lake {gigabytes(home / 'lake'):.2f} GB")
     return taken.seconds
 
 
 def race(source: Path, months: str) -> Path:
-    files = [it for it in sorted(source.rglob("*.parquet")) if it.stem[-7:] in parse_months(months)]
+    files = [path for it in parse_months(months) for path in sorted(source.glob(f"*{it}.parquet"))]
     print(f"{source.name}: {rows(files):,} rows")
     home, ratios = work / f"{source.name}-home", []
     for _ in range(arguments.rounds):
@@ -62,23 +66,46 @@ def race(source: Path, months: str) -> Path:
 
 def full() -> None:
     source = generate("full", "2025-01..2025-03", 1)
-    compare(race(source, "2025-01..2025-03"), source, work / "baseline")
+    compare(race(source, "2025-01..2025-03"), "2025-03-14", source, work / "baseline")
+
+
+def long_history(name: str, months: str, scale: float, services: str) -> Path:
+    """All but the last month, generated as they are built; then the last; then everyday commands."""
+    *earlier, last = parse_months(months)
+    (home := Home(fresh(work / name))).create()
+    zones = str(real) if real else None
+    Settings(source="synthetic", scale=scale, zones=zones, keep_raw=False).save(home)
+    for part in (describe(earlier), last):
+        build(part, "synthetic", home.root, "--months", part, "--services", services)
+        with open_instance(home) as instance:
+            [release] = instance.get_run_records(limit=1)
+        print(f"Its release: {release.end_time - release.start_time:.1f} s")
+    site = sorted((home.current / "site" / "data").iterdir(), key=lambda it: -it.stat().st_size)
+    largest = ", ".join(f"{it.name} {it.stat().st_size / 1e6:.1f} MB" for it in site[:4])
+    print(f"{rows([*home.current.glob('trips/*/*/*')]):,} trips")
+    print(f"Site: {gigabytes(home.current / 'site') * 1e3:.0f} MB. Largest: {largest}")
+    for command in (
+        ["build", "--months", months],
+        ["status"],
+        ["metric", "trips", "tip_rate", "--by", "service,year"],
+        ["metric", "trips", "mean_fare", "--by", "weekday,hour"],
+        ["metric", "trips", "--by", "pickup_zone,hour", "--top", "10"],
+    ):
+        seconds = median_seconds(*CITYFLOW, *command, "--home", home.root, runs=3)
+        print(f"{' '.join(command)}: {seconds:.2f} s")
+    return home.root
 
 
 def history() -> None:
-    source = generate("history", "2022-01..2025-07", 0.1)
-    home = fresh(work / "history-home")
-    build("42 months", source, home, "--months", "2022-01..2025-06")
-    build("Month 43 alone", source, fresh(work / "alone"), "--months", "2025-07")
-    build("Month 43 on top of 42", source, home, "--months", "2025-07")
-    for command in (
-        ["build"],
-        ["--help"],
-        ["status"],
-        ["sql", "select service, count(*) from fct_trip group by all"],
-        ["metric", "trips", "tip_rate", "--by", "service,year"],
-    ):
-        print(f"{' '.join(command)}: {median_seconds(*CITYFLOW, *command, '--home', home):.2f} s")
+    long_history("history", "2011-01..2026-01", 0.0005, ",".join(SERVICES))
+
+
+def billion() -> None:
+    compare(long_history("billion", "2021-01..2026-01", 0.8, "yellow,green,fhvhv"), "2025-03-14")
+
+
+def demo() -> None:
+    print(f"The demo: {measure(*CITYFLOW, 'demo', '--no-serve', '--home', fresh(work / 'home'))}")
 
 
 def green() -> None:
@@ -86,21 +113,34 @@ def green() -> None:
         race(real, "2022-01..2025-12")
 
 
-def growth() -> None:
-    for scale in (1, 10):
-        source = generate(f"yellow-{scale}", "2025-01", scale, "yellow")
-        build(f"A yellow month at scale {scale}", source, fresh(work / "home"))
-    source = generate("long", "2011-01..2026-12", 0.01, "yellow")
-    # The generator's yellow starts in 2011, so eight months are dated back to make 200.
-    for month in span("2010-05", "2010-12"):
-        later = source / f"yellow_tripdata_{shift(month, 12)}.parquet"
-        earlier = pl.read_parquet(later).with_columns(pl.selectors.datetime().dt.offset_by("-1y"))
-        marker = pl.read_parquet_metadata(later)[MARKER]
-        earlier.write_parquet(
-            source / f"yellow_tripdata_{month}.parquet", metadata={MARKER: marker}
+def memory() -> None:
+    build(
+        "A month in one row group",
+        generate("one-group", "2022-12", 1, "fhvhv"),
+        fresh(work / "home"),
+    )
+    if real:
+        [file] = generate("yellow-4", "2025-01", 4, "yellow").glob("*.parquet")
+        (folder := fresh(work / "csv")).mkdir()
+        with_coordinates(pl.scan_parquet(file)).sink_csv(
+            folder / f"{file.stem}.csv", datetime_format=ISO
         )
-    for months in ("2010-05..2011-12", "2010-05..2026-12"):
-        build(f"Yellow {months} at scale 0.01", source, fresh(work / "home"), "--months", months)
+        build(
+            f"A CSV of {rows([file]):,} rows with coordinates",
+            folder,
+            fresh(work / "home"),
+            "--zones",
+            str(real),
+        )
+
+
+def with_coordinates(trips: pl.LazyFrame) -> pl.LazyFrame:
+    axes = (("longitude", -73.93), ("latitude", 40.73))
+    centres = {f"{end}_{axis}": it for end in ("pickup", "dropoff") for axis, it in axes}
+    return trips.drop("PULocationID", "DOLocationID").with_columns(
+        (centre + (pl.int_range(pl.len()).hash(seed) % 100_000 / 100_000 - 0.5) / 5).alias(name)
+        for seed, (name, centre) in enumerate(centres.items())
+    )
 
 
 def features() -> None:
@@ -110,24 +150,8 @@ def features() -> None:
     folder.mkdir()
     print(f"A yellow month of {len(trips):,} rows")
     if real:
-        points = trips.with_columns(
-            (centre + (pl.int_range(pl.len()).hash(seed) % 100_000 / 100_000 - 0.5) / 5).alias(name)
-            for seed, (name, centre) in enumerate(
-                (f"{end}_{axis}", centre)
-                for end in ("pickup", "dropoff")
-                for axis, centre in (("longitude", -73.93), ("latitude", 40.73))
-            )
-        )
-        for label, table, dates in (
-            ("CSV", trips, "%Y-%m-%d %H:%M:%S"),
-            ("CSV with AM and PM", trips, "%m/%d/%Y %I:%M:%S %p"),
-            (
-                "CSV with coordinates",
-                points.drop("PULocationID", "DOLocationID"),
-                "%Y-%m-%d %H:%M:%S",
-            ),
-        ):
-            table.write_csv(folder / f"{file.stem}.csv", datetime_format=dates)
+        for label, dates in (("CSV", ISO), ("CSV with AM and PM", "%m/%d/%Y %I:%M:%S %p")):
+            trips.write_csv(folder / f"{file.stem}.csv", datetime_format=dates)
             build(label, folder, fresh(home), "--zones", str(real))
     build("Parquet", source, fresh(home))
     for command in (
@@ -143,12 +167,12 @@ def features() -> None:
         print(f"{' '.join(map(str, command))}: {seconds:.2f} s")
 
 
-CASES = {it.__name__: it for it in (full, history, green, growth, features)}
+CASES = {it.__name__: it for it in (full, green, demo, memory, features, history, billion)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
-    parser.add_argument("--work", type=Path, default=Path("cityflow-bench"), help="Needs 30 GB.")
+    parser.add_argument("--work", type=Path, default=Path("cityflow-bench"), help="Needs 50 GB.")
     parser.add_argument("--real", type=Path, help="The TLC's green months and zone files.")
     parser.add_argument("--rounds", type=int, default=1, help="How often to run each race.")
     arguments = parser.parse_args()

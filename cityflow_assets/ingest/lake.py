@@ -15,6 +15,8 @@ from cityflow_assets.ingest.identity import recount
 from cityflow_assets.ingest.lake_columns import COLUMNS, lake_version, partition
 from cityflow_assets.ingest.writer import as_lake_columns, lake_name, trips_writer
 
+_RENAMED = {"dropoff_lag_ms": "dropoff_at"}
+
 
 def read_zones(home: Home) -> pl.DataFrame:
     return with_kinds(read_lookup(home.zones / LOOKUP_FILE))
@@ -35,9 +37,7 @@ def _from_format_1(trips: pl.LazyFrame) -> pl.LazyFrame:
         trips = trips.with_columns(
             dropoff_lag_ms=pl.col("pickup_at") + elapsed.cast(pl.Duration("ms"))
         )
-    return as_lake_columns(
-        trips.drop("service", "source_month").rename({"dropoff_lag_ms": "dropoff_at"}, strict=False)
-    )
+    return as_lake_columns(trips.drop("service", "source_month").rename(_RENAMED, strict=False))
 
 
 def with_current_lake(home: Home, build: Build, connect: Connect, staging: Path) -> Build:
@@ -48,7 +48,7 @@ def with_current_lake(home: Home, build: Build, connect: Connect, staging: Path)
     trips = pl.scan_parquet(files["trips"], glob=False, hive_partitioning=False)
     if build.lake_version is None:
         trips = _from_format_1(trips)
-    filled = [lake_name(name).replace("dropoff_lag_ms", "dropoff_at") for name in build.audit.nulls]
+    filled = [lake_name(_RENAMED.get(name, name)) for name in build.audit.nulls]
     if lost := [name for name in filled if name not in (*COLUMNS, "service", "source_month")]:
         raise CityflowError(f"The lake column {lost[0]} is from another version of cityflow.")
     trips = trips.select(name for name in filled if name in COLUMNS)

@@ -1,4 +1,4 @@
-"""Writes a trips file: every column of the lake, with dictionaries and no compression.
+"""Writes a trips file: every column of the lake, encoded but not compressed.
 
 Compression makes a file a twentieth smaller, and every query a third to two thirds slower.
 """
@@ -11,9 +11,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cityflow_assets.ingest.lake_columns import COLUMNS
+from cityflow_assets.ingest.lake_columns import COLUMNS, OF_ZONES
 
-ROW_GROUP = 245_760
+ROW_GROUP = 491_520
+"""Every query first reads a footer that grows with the number of groups."""
+_PAGE = 61_440
 
 _TEXT = pa.dictionary(pa.uint8(), pa.string())
 _TYPES = {
@@ -35,7 +37,13 @@ _NEVER_NULL = (
     "pickup_at",
     "pickup_date",
     "pickup_hour",
+    "operator",
+    "payment_type",
+    *OF_ZONES,
 )
+# These have too many values for a dictionary to pay. As differences they are as small, and quicker.
+_VARIED = """source_row pickup_at dropoff_at duration_seconds wait_seconds on_scene_seconds distance_miles
+    fare_usd total_usd driver_pay_usd sales_tax_usd black_car_fund_usd""".split()  # noqa: SIM905
 _TRIP_TYPES = {1: "street_hail", 2: "dispatch"}
 # A row for each side of the pickup, and a column for each side of the dropoff: neither, control, zone.
 _FLOWS = ["other", "other", "other", "other", "away", "into", "other", "out_of", "within"]
@@ -82,6 +90,7 @@ def _zone_columns(zones: pl.DataFrame) -> Callable[[pl.DataFrame], list[pl.Serie
 
 
 def _array(column: pl.Series, kind: pa.DataType) -> pa.Array:
+    column = column.rechunk()
     if pa.types.is_decimal(kind):
         return column.to_physical().cast(pl.Int64).to_arrow().view(kind)
     return column.to_arrow().cast(kind)
@@ -108,19 +117,17 @@ def trips_writer(
         schema,
         compression="none",
         use_dictionary=[
-            name for name, kind in COLUMNS.items() if name != "source_row" and kind != "boolean"
+            name for name, kind in COLUMNS.items() if name not in _VARIED and kind != "boolean"
         ],
-        column_encoding={"source_row": "DELTA_BINARY_PACKED"},
-        dictionary_pagesize_limit=2**20,
-        write_batch_size=ROW_GROUP,
-        max_rows_per_page=ROW_GROUP,
+        column_encoding=dict.fromkeys(_VARIED, "DELTA_BINARY_PACKED"),
+        write_batch_size=_PAGE,
+        max_rows_per_page=_PAGE,
         store_decimal_as_integer=True,
         store_schema=False,  # Every reader then sees plain text and decimals.
     ) as writer:
         waiting = empty
 
         def write_group(trips: pl.DataFrame) -> None:
-            trips = trips.rechunk()
             trips = trips.with_columns(look_up(trips))
             arrays = [
                 _array(trips[it.name], it.type)
