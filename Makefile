@@ -11,7 +11,7 @@ install: $(INSTALLED) page
 
 # uv installs in a fifth of pip's time. Without bytecode, every import is 2 to 4 times slower.
 $(INSTALLED): pyproject.toml requirements.txt
-	$(PYTHON) -m venv .venv
+	PYTHON=$(PYTHON) sh scripts/make_venv.sh
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt uv
 	$(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.txt --editable .

@@ -74,7 +74,7 @@ def long_history(name: str, months: str, scale: float, services: str) -> Path:
     *earlier, last = parse_months(months)
     (home := Home(fresh(work / name))).create()
     zones = str(real) if real else None
-    Settings(source="synthetic", scale=scale, zones=zones, keep_raw=False).save(home)
+    Settings(scale=scale, zones=zones, keep_raw=False).save(home)
     for part in (describe(earlier), last):
         build(part, "synthetic", home.root, "--months", part, "--services", services)
         with open_instance(home) as instance:

@@ -35,11 +35,12 @@ dimensions:
     type: varchar
     description: How the trip's ends relate to the Congestion Relief Zone.
   wav_request: {sql: is_wav_request, type: boolean, description: Whether the rider asked for a wheelchair-accessible vehicle.}
+  request_source: {sql: request_source, type: varchar, description: "The app that a taxi was asked for through, from 2026-06: HV0003 is Uber, HV0005 Lyft, EH0004 Curb and EH0010 Arro."}
   rider_type: {sql: rider_type, values: [member, casual], services: [citibike], type: varchar, description: Whether a bike's rider is a member.}
   bike_type: {sql: bike_type, values: [classic, electric, docked], services: [citibike], type: varchar, description: Kind of bike.}
-  start_station: {sql: start_station_id, services: [citibike], type: varchar, description: Id of the station where a bike ride began.}
+  start_station: {sql: start_station_id, services: [citibike], type: varchar, description: Latest id of the dock where a bike ride began.}
   start_station_name: {sql: start_station_name, services: [citibike], type: varchar, description: Name of the station where a bike ride began.}
-  end_station: {sql: end_station_id, services: [citibike], type: varchar, description: Id of the station where a bike ride ended.}
+  end_station: {sql: end_station_id, services: [citibike], type: varchar, description: Latest id of the dock where a bike ride ended.}
   end_station_name: {sql: end_station_name, services: [citibike], type: varchar, description: Name of the station where a bike ride ended.}
   duration_bin: {sql: duration_seconds, bins: {0: 60, 3600: 300}, type: integer, description: Trip duration in seconds.}
   wait_bin: {sql: wait_seconds, bins: {0: 30, 1200: 300}, type: integer, description: Wait for the pickup in seconds.}

@@ -17,7 +17,7 @@ from cityflow_assets.ingest.judge import write_lake_files
 from cityflow_assets.ingest.lake_columns import OF_ZONES
 from cityflow_assets.ingest.stage import ingest
 from cityflow_assets.sources.files.layouts import Match
-from cityflow_assets.sources.files.reader import open_source
+from cityflow_assets.sources.files.reader import open_files
 from cityflow_assets.sources.files.totals import count_source
 from cityflow_assets.sources.request import accept_request
 from cityflow_assets.sources.stage import fetch
@@ -76,10 +76,11 @@ def zones():
         return with_kinds(read_lookup(Path(name, LOOKUP_FILE)))
 
 
-def judge_file(path, month="2024-01", service=None, locate=None):
-    """Every call also insists on the identity in rows and cents."""
+def judge_file(path, month="2024-01", service=None, locate=None, clock=None):
+    """Every call also insists on the identity in rows and cents. `path` may be several."""
+    paths = path if isinstance(path, list) else [path]
     with tempfile.TemporaryDirectory() as name:
-        source = open_source([path], service, [month], Path(name))
+        source = open_files(paths, service, [month], month, Path(name), clock)
         files, filled = write_lake_files(
             source.rows, source.match, month, Path(name), zones(), locate
         )

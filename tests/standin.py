@@ -3,6 +3,7 @@
 import hashlib
 import re
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,6 +17,11 @@ REFUSALS = {
     "200 html": (200, "text/html", PAGE),
     "200 unlabelled html": (200, "application/octet-stream", PAGE),
     "503": (503, "text/plain", b"Slow down"),
+}
+ENDLESS = {
+    "endless": (b"HTTP/1.0 200 OK\r\n\r\n", bytes(10**5), 0),
+    "dripping body": (b"HTTP/1.0 200 OK\r\n\r\n", b"x", 0.05),
+    "dripping headers": (b"HTTP/1.0 200 OK\r\nWait: ", b"x", 0.05),
 }
 
 
@@ -44,6 +50,11 @@ class Handler(BaseHTTPRequestHandler):
         script = host.faults.get(name)
         is_peek = asked == "bytes=0-63"
         fault = script.pop(0) if script and not (is_peek and script[0] == "dropped") else None
+        if fault in ENDLESS:
+            opening, more, pause = ENDLESS[fault]
+            self.wfile.write(opening)
+            while self.wfile.write(more):  # Until the client hangs up.
+                time.sleep(pause)
         if fault in REFUSALS or self.path not in host.files:
             self.wfile.write(self.send(*REFUSALS[fault if fault in REFUSALS else "403 xml"]))
             return

@@ -14,9 +14,10 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.bike_settings import BikeSettings
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt, write_receipt
-from cityflow_assets.home.settings import Settings
+from cityflow_assets.home.settings import Scope, Settings
 from cityflow_assets.ingest.discard import discard_raw
 from cityflow_assets.sources.bike_files import choose_archives, read_name, unpacked
+from cityflow_assets.sources.probe import probe
 from cityflow_assets.synthetic import bikes
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.synthetic.schematic import write_schematic
@@ -65,6 +66,7 @@ def save(folder, files):
         ("JC-201708 citibike-tripdata.csv.zip", (True, "2017-08", 1, None)),
         ("2013-07 - Citi Bike trip data.csv", (False, "2013-07", 1, None)),
         ("202405-citibike-tripdata_3.CSV", (False, "2024-05", 1, 3)),
+        ("201704-citibike-tripdata.csv_2.csv", (False, "2017-04", 1, 2)),
         ("202604-citibike-tripdata-part2.csv", (False, "2026-04", 1, 2)),
         ("202405-citibike-tripdata (1).csv", (False, "2024-05", 1, None)),
         ("2019-citibike-tripdata.zip", (False, "2019-01", 12, None)),
@@ -167,7 +169,7 @@ def test_the_rules_for_bikes(tmp_path):
     assert judged.flags == {8: ["duration_invalid"]}
     assert judged.trips.select("ride_id", "start_station_id", "duration_seconds").rows()[:6] == [
         ("A", "5379.10", 600),
-        ("B", "5379.1", 600),
+        ("B", "5379.10", 600),
         ("C", "5379.10", 600),
         ("D", "5379.10", 600),
         ("G", "5379.10", 600),
@@ -186,7 +188,7 @@ def test_parts_of_one_month_may_differ_in_layout(tmp_path):
         (1, 615, "3186", "casual", None, 1980, "female"),
         (2, 615, "3186", "casual", None, None, "female"),
     ]
-    assert judged.match.layout.name == "citibike+citibike_2013"
+    assert judged.match.layout == "citibike+citibike_2013"
 
 
 def test_a_spreadsheets_save_gives_the_same_rides(tmp_path):
@@ -296,3 +298,19 @@ def test_the_tlc_source_takes_bikes_from_the_bucket_in_the_settings(tmp_path, re
         Settings(bikes=BikeSettings(archive_url=host.url)).save(home)
         keys, _ = ask(home, services=["citibike"], source="tlc", zones=real_data / "tlc")
     assert keys == [("citibike", f"2024-{m:02}") for m in range(1, 13)]
+
+
+def test_probe_reads_the_headers_of_the_buckets_zips(tmp_path):
+    files = {
+        f"{MONTH}.zip": zipped({"a.csv": NEW + ride()}),
+        f"JC-{MONTH}.zip": zipped({"a.csv": OLD}),
+    }
+    with standin() as host:
+        host.files = {f"/{name}": body for name, body in files.items()}
+        host.files["/?list-type=2"] = listing(files).encode()
+        found = probe(Home(tmp_path), Settings(source=host.url), Scope(["citibike"], ["2020-03"]))
+    assert [(it.month, it.layout) for it in found] == [
+        ("2020-03", "citibike"),
+        ("2020-03", "citibike_2013"),
+    ]
+    assert host.downloads() == ["?list-type=2"]

@@ -139,12 +139,27 @@ def test_real_stations_are_where_the_feed_says(real, real_data):
     feed = {it["short_name"]: (it["lat"], it["lon"]) for it in listed["data"]["stations"]}
     rows = query(real, "select station_id, zone_id, latitude, longitude from dim_station")
     assert len(rows) == len({row[0] for row in rows})
+    assert query(
+        real, "select count(*) from dim_station where station_id similar to '\\d{4}\\.\\d'"
+    ) == [(0,)]
     jersey = [row for row in rows if row[0].startswith(("JC", "HB")) and row[0] in feed]
     assert {row[1] for row in jersey} == {265}
     assert sum(row[2:] == pytest.approx(feed[row[0]], abs=5e-4) for row in jersey) >= 80
     known = "in (select station_id from dim_station)"
     lost = f"select count(*) from fct_trip where start_station_id not {known} or end_station_id not {known}"
     assert query(real, lost) == [(0,)]
+
+
+def test_real_docks_are_ranked_whole_and_a_storm_is_no_gap(real):
+    busiest = (
+        "select station_name, sum(trips) from mart_bike_stations group by station_id, station_name"
+    )
+    assert query(real, f"{busiest} order by 2 desc limit 1") == [("Grove St PATH", 8_771)]
+    docks = (
+        "select distinct dock_id from dim_station where station_id in ('3186', 'JC005', 'JC115')"
+    )
+    assert query(real, docks) == [("JC115",)]
+    assert query(real, "select count(*) from mart_days where not is_covered") == [(0,)]
 
 
 def test_the_held_out_half_is_within_15_percent(real, real_data):

@@ -169,7 +169,7 @@ def test_a_home_shrinks_for_no_narrower_request_absent_file_or_new_rule(
     assert "Nothing to do" in small.run("build").stdout
     assert "Nothing to do" in small.run("build", "--services", "green", "--months", JANUARY).stdout
 
-    monkeypatch.setattr(rules, "REVISION", "later")
+    monkeypatch.setattr(rules, "VERSION", "later")
     rules.rules_version.cache_clear()
     request.addfinalizer(rules.rules_version.cache_clear)
     assert "Built 3 service-months" in small.run("build").stdout

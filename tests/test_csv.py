@@ -125,18 +125,18 @@ REFUSED = {
     "is a web page": "<!DOCTYPE html><html>Access denied</html>",
     "is Parquet under another name": b"PAR1\x15\x04",
     "none of a trip file's columns": "name,age\nx,3\n",
-    f"lacks the required column {PICKUP}": text(ROWS.drop(PICKUP)),
+    "lacks a column of pickup times": text(ROWS.drop(PICKUP)),
     "has both 'fare_amount' and 'Fare Amount'": text(
         ROWS.with_columns(pl.lit(1).alias("Fare Amount"))
     ),
     "a spreadsheet has dropped the date and hour": text(dates="%M:%S.0"),
     f"line 2 has 'Monday' in {PICKUP}, which is not a date and time": text(dates="%A"),
-    "line 2 does not have the header's 14 fields": text().replace("2.75\n", "2.75,1\n"),
+    "line 2 does not have the header's fields": text().replace("2.75\n", "2.75,1\n"),
     "dates with no time of day": text(dates="%Y-%m-%d"),
     "may be day or month first": text(
         ROWS.with_columns(TIMES.dt.offset_by("5mo")), "%d/%m/%Y %H:%M"
     ).replace("01/06", "07/06"),
-    "may be UTC": text(ROWS[1:], "%Y-%m-%dT%H:%M:%SZ"),
+    "may be UTC, or New York's clock": text(ROWS[1:], "%Y-%m-%dT%H:%M:%SZ"),
 }
 
 

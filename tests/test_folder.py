@@ -126,6 +126,10 @@ def test_app_companies_inside_fhv_and_its_impossible_dropoffs():
         ("2017_Yellow_Taxi_Trip_Data_20240115.csv", None),
         ("yellow_2024-01-15.csv", None),
         ("green_2024-01_2024-03.csv", None),
+        ("puYear=2018/puMonth=6/part-00000-tid-202103a.c000.snappy.parquet", "2018-06"),
+        ("2021/03/data_0.parquet", "2021-03"),
+        ("pickup_date=2021-03-05/trips.parquet", "2021-03"),
+        ("2024-05/export.csv", None),
     ],
 )
 def test_the_month_in_a_name(name, month):
@@ -166,13 +170,13 @@ def test_an_exports_misdated_rows_do_not_displace_a_months_own_file(home, folder
     assert fetch(home, "green", "2024-01").sha256 == builds["green", "2024-01"].fetched.sha256
 
 
-def test_two_files_for_one_month_must_be_the_same(home, folder):
+def test_a_copy_counts_once_and_two_versions_are_refused(home, folder):
     first, second = folder / "green_2024-01.csv", folder / "2024" / "01" / "GREEN_202401.CSV"
     frame([green()]).write_csv(first)
     shutil.copyfile(first, second)
     assert take(home, source=folder)["green", "2024-01"].audit.clean.rows == 1
-    frame([green(1)]).write_csv(second)
-    with pytest.raises(CityflowError, match=r"GREEN_202401\.CSV are different files"):
+    frame([green(), green(1)]).write_csv(second)
+    with pytest.raises(CityflowError, match=r"GREEN_202401\.CSV overlap, in 1 trips"):
         take(home)
 
 

@@ -63,7 +63,7 @@ def faulty(monkeypatch, small):
 
         def wrongly(source, match, month, *others):
             files, filled = write(source, match, month, *others)
-            if change := changes.get((match.layout.service, month)):
+            if change := changes.get((match.service, month)):
                 edit(files["trips"], change)
             return files, filled
 

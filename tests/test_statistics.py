@@ -130,6 +130,8 @@ def warehouse(months, trips="1000 + hash(date) % 200", catalogue=None):
           null::double as fare_usd, null::double as tip_usd, null::double as tip_fare_usd,
           null::double as timed_miles, null::double as timed_seconds
         from mart_source_audit inner join dim_date on month_start = source_month where trips > 0;
+        create table mart_days as select service, date_day as date, true as is_covered
+        from mart_source_audit inner join dim_date on month_start = source_month;
         create view rollup_zone_day as from rollup_day;
         create view rollup_hour as from rollup_day"""
     )

@@ -12,7 +12,7 @@ from ingesting import judge_file
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.months import span
 from cityflow_assets.core.zones.facts import CONGESTION_ZONES
-from cityflow_assets.sources.files import reader
+from cityflow_assets.sources.files import parquet
 from cityflow_assets.synthetic import month as generator
 from cityflow_assets.synthetic import truth
 from cityflow_assets.synthetic.demand import hourly_rate
@@ -282,8 +282,8 @@ def test_columns_and_fees_arrive_when_they_did(generate):
     assert fhvhv("2021-03")["airport_fee"].dtype == pl.Null
     assert fhvhv("2021-04")["airport_fee"].max() == 2.5
     assert fhvhv("2024-12").columns[-1] == "wav_match_flag"
-    assert fhvhv("2026-05").columns[-1] == "cbd_congestion_fee"
-    assert fhvhv("2026-06").columns[-1] == "request_source"
+    assert fhvhv("2026-06").columns[-1] == "cbd_congestion_fee"
+    assert pl.read_parquet(generate(2_000, "yellow", "2026-06"))["request_source"].count() > 0
     charged = fhvhv("2025-01").filter(pl.col("cbd_congestion_fee") > 0)
     assert (
         charged.filter(pl.col("pickup_datetime").dt.year() == 2025)["pickup_datetime"].min().day
@@ -391,8 +391,8 @@ def test_an_old_month_is_one_row_group_and_is_read_in_parts(zones, tmp_path, mon
     path = generate_month("yellow", "2022-01", tmp_path, zones, 0.003)
     assert pq.read_metadata(path).num_row_groups == 1
     whole = judge_file(path, "2022-01")
-    monkeypatch.setattr(reader, "LARGEST_ROW_GROUP", 2000)
-    monkeypatch.setattr(reader, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(parquet, "LARGEST_ROW_GROUP", 2000)
+    monkeypatch.setattr(parquet, "SAMPLE_ROWS", 1000)
     in_parts = judge_file(path, "2022-01")
     assert len(whole.trips) > 4000
     assert in_parts.trips.equals(whole.trips)

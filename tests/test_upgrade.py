@@ -57,7 +57,9 @@ def rows(home):
         "mart_null_rates",
     )
     with open_warehouse(home) as (db, _):
-        found = {name: db.sql(f"from {name} order by all") for name in names}
+        # The rules have changed since, which the audit says.
+        columns = "columns(lambda name: name <> 'has_current_rules')"
+        found = {name: db.sql(f"select {columns} from {name} order by all") for name in names}
         return {
             name: (it.columns, list(map(str, it.types)), it.fetchall())
             for name, it in found.items()

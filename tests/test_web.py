@@ -15,6 +15,7 @@ from cityflow_assets.core.months import shift, span, this_month
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt
 from cityflow_assets.home.settings import Settings
+from cityflow_assets.sources import download
 from cityflow_assets.sources.disk import require_room
 from cityflow_assets.sources.stage import fetch
 
@@ -185,3 +186,53 @@ def test_probe_and_doctor_ask_the_host_and_download_nothing(host, home):
     assert "a challenge page" in doctor
     assert "answers" in cityflow("doctor", "--source", host.url, "--home", home.root).stdout
     assert host.downloads() == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("endless", "answered with over 1,000,000 bytes"),
+        ("dripping body", "under 5,000 bytes a second"),
+        ("dripping headers", "stopped answering"),
+    ],
+)
+def test_an_answer_that_never_ends_is_given_up(host, tmp_path, monkeypatch, fault, cause):
+    monkeypatch.setattr(download, "MAX_BYTES", 10**6)
+    host.faults[JANUARY] = [fault]
+    url, unknown = f"{host.url}/trip-data/{JANUARY}", download.Remote(None, None)
+    with (
+        download.open_client(Settings(timeout_seconds=0.5)) as client,
+        pytest.raises(CityflowError, match=cause),
+    ):
+        download.download(client, url, unknown, tmp_path / "partial")
+
+
+def test_downloads_go_through_the_proxy_that_the_environment_names(host, monkeypatch):
+    with standin() as proxy:
+        proxy.files[f"{host.url}/a"] = b"by proxy"
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        with download.open_client(Settings()) as client:
+            assert download.read_document(client, f"{host.url}/a") == b"by proxy"
+    monkeypatch.setenv("http_proxy", "nonsense://")
+    with pytest.raises(CityflowError, match="not the address of a proxy"):
+        download.open_client(Settings())
+
+
+@pytest.mark.parametrize("url", ["http://", "http://[oops", "http://127.0.0.1:port", "http://a..b"])
+def test_a_malformed_url_gets_one_sentence(home, url):
+    with pytest.raises(CityflowError, match="Invalid option: source"):
+        ask(home, source=url)
+
+
+def test_a_download_sets_a_users_file_of_the_same_name_aside(host, home):
+    home.raw.mkdir()
+    (home.raw / JANUARY).write_text("mine")
+    take(home, ["2024-01"], source=host.url)
+    assert [it.read_text() for it in home.root.glob("kept/*")] == ["mine"]
+
+
+def test_a_source_written_into_the_settings_takes_the_usual_services(host, home):
+    Settings(source=host.url, months="2024-01").save(home)
+    assert ask(home)[0] == [("green", "2024-01")]

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.ingest.normalise import padded_id
 
 MAX_DOCUMENT_BYTES = 50_000_000
 """The whole system's largest document is about 1 MB."""
@@ -102,6 +103,7 @@ def read_stations(body: bytes, name: str) -> pl.DataFrame:
             for it in document["data"]["stations"]
         ]
         stations = pl.DataFrame(rows, STATIONS, orient="row")
+    stations = stations.with_columns(padded_id(pl.col("station_id")))
     north, east = pl.col("latitude"), pl.col("longitude")
     placed = stations.filter(north.abs() <= 90, east.abs() <= 180, (north != 0) | (east != 0))
     if placed.is_empty():

@@ -38,7 +38,7 @@ def _get(client: httpx.Client, url: str, deadline: float) -> tuple[bytes, str]:
                     break
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("")
-    except httpx.InvalidURL as error:
+    except (httpx.InvalidURL, UnicodeError) as error:
         raise CityflowError(f"The feed's address is not valid: {error}.") from None
     except httpx.TimeoutException:
         raise CityflowError(f"{name} did not answer in time.") from None

@@ -1,5 +1,6 @@
 """The `cityflow` command. Each command imports what it needs, so that the quick ones stay quick."""
 
+import codecs
 import os
 import sys
 
@@ -45,6 +46,12 @@ for module in (
 
 
 def main() -> None:
+    if (
+        codecs.lookup(sys.getfilesystemencoding()).name == "ascii"
+        and os.environ.get("PYTHONUTF8") != "1"
+    ):
+        # Under such a locale, neither cityflow nor dbt could read or print an accent.
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
     try:
         cityflow()
     except CityflowError as error:

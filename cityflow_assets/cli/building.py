@@ -12,6 +12,7 @@ from cityflow_assets.cli import dashboard, options
 from cityflow_assets.cli.progress import note, progress
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.months import parse_months
+from cityflow_assets.home.clocks import CLOCKS
 from cityflow_assets.home.paths import Home
 
 
@@ -53,6 +54,11 @@ def _build(
     type=click.Path(exists=True, dir_okay=False, resolve_path=True),
     help="The TLC's monthly report CSV, to compare our figures with.",
 )
+@click.option(
+    "--clock",
+    type=click.Choice(list(CLOCKS), case_sensitive=False),
+    help="What times labelled UTC are, in a file whose trips do not show it. It is remembered.",
+)
 @options.scale
 @options.seed
 @click.option(
@@ -70,6 +76,40 @@ def build(home: Home, months: list[str], services: list[str], **given: Any) -> N
     With no arguments it builds whatever is pending: new, republished and failed months.
     """
     if not _build(home, months, services, **given):
+        sys.exit(1)
+
+
+@click.command()
+@options.months
+@options.services
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@options.home
+def remove(home: Home, months: list[str], services: list[str], yes: bool) -> None:
+    """Take months out of a home, and keep them out until a build names them with --months."""
+    from cityflow_assets.cli.summary import describe_keys, summarise
+    from cityflow_assets.defs.build import run_build
+    from cityflow_assets.home.receipts import read_receipts
+    from cityflow_assets.home.removal import find_removable, remove_months
+    from cityflow_assets.home.settings import Settings
+    from cityflow_assets.warehouse.plan import pending
+
+    keys = find_removable(home, months, services)
+    if not yes:
+        click.confirm(
+            f"Remove {describe_keys(keys)}? Only its source can bring it back.",
+            abort=True,
+            err=True,
+        )
+    started = time.monotonic()
+    remove_months(home, keys)
+    click.echo(f"Removed {describe_keys(keys)}.")
+    receipts = read_receipts(home)
+    # A later month may have left some of its rides to one that has now gone.
+    tasks = pending(home, receipts, {}, Settings.load(home).scope, retry=False)
+    with progress() as report:
+        result = run_build(home, receipts, tasks, False, report)
+    summarise(home, result, time.monotonic() - started)
+    if result.errors:
         sys.exit(1)
 
 

@@ -53,18 +53,21 @@ def print_status(home: Home) -> bool:
     if contents.builds:
         _print_services(contents.builds)
     older = [(it.service, it.month) for it in contents.builds if not has_current_rules(it)]
+    kept = {(it.service, it.month) for it in contents.builds}
     sections = {
         "Source": notes,
         "Pending": describe_tasks(tasks),
         "Failed": [
             f"{service} {month}: {failure.message}"
-            + (" Its last good version is kept." if receipts[service, month].committed else "")
+            + " Its last good version is kept."
+            * ((service, month) in kept and bool(receipts[service, month].failure))
             for (service, month), failure in contents.failures.items()
         ],
         "Restated": [describe_restatement(build) for build in contents.builds if build.restates],
+        "Removed": [describe_keys(settings.removed_keys)] if settings.removed else [],
         "Built under older rules": [describe_keys(older)] if older else [],
         "Warnings": release.warnings if release else [],
-        "Warehouses that you changed, set aside": sorted(map(str, home.root.glob("kept/*.duckdb"))),
+        "Files of yours that were set aside": sorted(map(str, home.root.glob("kept/*"))),
     }
     for title, lines in sections.items():
         if lines:

@@ -42,6 +42,8 @@ def describe_restatement(build: Build) -> str:
 def announce(home: Home, request: Request, tasks: list[Task]) -> None:
     for line in request.notes:
         note(line)
+    if request.settings.removed:
+        note(f"Removed, and so left out: {describe_keys(request.settings.removed_keys)}.")
     if request.absent:
         note(f"Not in the source: {describe_keys(request.absent)}.")
     for line in describe_tasks(tasks):
@@ -89,8 +91,11 @@ def summarise(home: Home, result: Result, seconds: float) -> None:
         click.echo(f"Built {len(done)} service-month{'s' * (len(done) != 1)} in {seconds:.1f} s.")
         click.echo("\n".join(_count_lines([build for _, build in done])))
     elif not result.errors:
-        click.echo("No month needed building." if result.released else "Nothing to do: up to date.")
+        did_work = result.released or result.remade_dimensions
+        click.echo("No month needed building." if did_work else "Nothing to do: up to date.")
     for task, build in done:
+        if build.clock and task.start == "fetch":
+            note(f"{build.service} {build.month} has times labelled UTC, {build.clock}.")
         if build.restates and task.reason == "source changed":
             click.echo(f"Restated {describe_restatement(build)}.")
     if release := current_release(home):

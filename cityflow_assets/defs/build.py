@@ -9,8 +9,16 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.machine import worker_count
 from cityflow_assets.defs.workers import call, worker_pool
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.receipts import Dimensions, Key, Receipt, read_receipts, restamp
+from cityflow_assets.home.receipts import (
+    Dimensions,
+    Key,
+    Receipt,
+    committed_builds,
+    read_receipts,
+    restamp,
+)
 from cityflow_assets.home.settings import Scope, Settings
+from cityflow_assets.ingest.shared_rides import counted_twice
 from cityflow_assets.publish.cleanup import tidy
 from cityflow_assets.publish.contents import next_contents, release_is_due
 from cityflow_assets.sources.offers import Offer
@@ -24,6 +32,7 @@ class Result:
     receipts: dict[Key, Receipt]
     errors: list[str] = field(default_factory=list)
     released: bool = False
+    remade_dimensions: bool = False
 
 
 def _errors(future: Future[list[str]]) -> list[str]:
@@ -45,6 +54,14 @@ def _by_service(home: Home, month: str, errors: list[str]) -> list[str]:
         own = [f"{service} {month}: {text}" for service, text in failures.items() if text in error]
         lines += own or [f"{month}: {error}"]
     return list(dict.fromkeys(lines))
+
+
+def _with_losses(home: Home, result: Result) -> Result:
+    """A lost file that no run could mend fails the build too."""
+    for (service, month), failure in next_contents(home, result.receipts).failures.items():
+        if not result.receipts[service, month].failure:
+            result.errors.append(f"{service} {month}: {failure.message}")
+    return result
 
 
 def plan_build(
@@ -73,7 +90,7 @@ def run_build(
     if has_dimensions and not (
         tasks or full_refresh or release_is_due(home, next_contents(home, receipts))
     ):
-        return result
+        return _with_losses(home, result)
     months = by_month(tasks)
     workers = min(worker_count(Settings.load(home).workers, len(months)), len(months) or 1)
     steps = len(months) + 1
@@ -93,10 +110,16 @@ def run_build(
         for done, future in enumerate(as_completed(running), 1):
             result.errors += _by_service(home, running[future], _errors(future))
             progress(done, steps, running[future])
+        # Two bike months that were built side by side can only now see the rides that they share.
+        builds = committed_builds(read_receipts(home))
+        for month in [it.month for it in builds if counted_twice(builds, it)]:
+            errors = _errors(pool.submit(call, "run_month", 1, home, month, [], False))
+            result.errors += _by_service(home, month, errors)
         result.receipts = read_receipts(home)
         if full_refresh or release_is_due(home, next_contents(home, result.receipts)):
             progress(steps - 1, steps, "Releasing")
             errors = _errors(pool.submit(call, "run_release", 1, home, full_refresh))
             result.errors += [f"Release: {error}" for error in errors]
             result.released = not errors
-    return result
+    result.remade_dimensions = not has_dimensions
+    return _with_losses(home, result)

@@ -165,10 +165,16 @@ def month_assets(home: Home) -> list[dg.AssetsDefinition]:
     def model(context: dg.AssetExecutionContext, connect: Connect) -> Outcome:
         month = context.partition_key
         _take_mended_files(context, home, connect)
+        before = loaded_assets(home, read_receipts(home, month).values())
         outcome = model_month(home, month, connect)
         receipts = read_receipts(home, month).values()
         if not outcome.errors:
-            outcome.assets = modelled_assets(home, receipts)
+            amended = {
+                name: it
+                for name, it in loaded_assets(home, receipts).items()
+                if before.get(name) != it
+            }
+            outcome.assets = amended | modelled_assets(home, receipts)
         if not outcome.assets:
             outcome.errors = outcome.errors or [it.failure.message for it in receipts if it.failure]
         return outcome

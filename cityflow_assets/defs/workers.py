@@ -6,18 +6,21 @@ import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import forkserver
-from multiprocessing.context import ForkServerContext
+from multiprocessing.context import ForkServerContext, SpawnContext
 from multiprocessing.queues import SimpleQueue
 
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.machine import THREADS, keep_to_share, threads_per_worker
 from cityflow_assets.home.paths import Home
 
+_CAN_FORK = sys.platform != "darwin"
+"""On macOS, a forked process can crash as soon as it asks the system for its proxies."""
 _RUNS = "cityflow_assets.defs.runs"
 # Memory that is handed back between batches or months must be cleared again for the next.
 _KEEP_MEMORY = "dirty_decay_ms:-1,narenas:1,oversize_threshold:0,background_thread:false"
@@ -86,9 +89,11 @@ def share_cores(workers: int) -> None:
         os.environ.setdefault(name, str(threads_per_worker(workers)))
 
 
-def fork_server() -> ForkServerContext:
+def fork_server() -> ForkServerContext | SpawnContext:
     """The server imports once, and forks each worker before any engine has started a thread."""
     os.environ.update(_TUNING)  # Importing Polars sets the first of them to its own default.
+    if not _CAN_FORK:
+        return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["cityflow_assets.defs.preload"])
     return context
@@ -100,7 +105,8 @@ def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     context = fork_server()
     # The server inherits this. Otherwise Ctrl-C during its imports would print its traceback.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    forkserver.ensure_running()
+    if _CAN_FORK:
+        forkserver.ensure_running()
     signal.signal(signal.SIGINT, handler)
     places = context.SimpleQueue()
     for place in range(workers):

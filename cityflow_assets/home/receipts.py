@@ -1,6 +1,6 @@
 """What is known of each service-month: one JSON receipt, replaced whole under the month's lock."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,6 +31,13 @@ class Fetched(BaseModel):
     origin: str
     tag: str | None = None
     """What the origin calls this version, when it can say so without sending the file."""
+
+    def is_ours(self, home: Home, file: Stamp) -> bool:
+        """Whether cityflow downloaded or made this file, which it may then delete or replace."""
+        is_made = self.origin == "synthetic" or self.origin.lower().startswith(
+            ("http://", "https://")
+        )
+        return is_made or file.path.startswith(f"{home.raw.name}/split-")
 
     @property
     def sha256(self) -> str:
@@ -83,6 +90,14 @@ class Build(BaseModel):
     """Names the columns of its trips file. None in format 1."""
     audit: Audit
     files: dict[str, Stamp]
+    clock: str | None = None
+    """What was decided of times labelled UTC, and why."""
+    lost: list[str] = []
+    """Those of its quarantine and flagged files that were lost, and have empty ones in their place."""
+    crossing_rides: list[str] | None = None
+    """Its bike rides that have an end in another month, whose file may hold them too."""
+    ceded_rides: list[str] = []
+    """Those that went into quarantine because an earlier month has them."""
     model_version: str | None = None
     restates: Restatement | None = None
     built_at: datetime = Field(default_factory=now)
@@ -95,13 +110,17 @@ class Build(BaseModel):
         """Whether all that ingest wrote is still there."""
         return all(self.files[kind].holds(home) for kind in INGESTED_FILES)
 
+    def can_model(self, home: Home) -> bool:
+        return self.files["trips"].holds(home)
+
     def needs_model(self, home: Home, version: str) -> bool:
         return self.model_version != version or bool(self.damaged(home))
 
     @property
     def content(self) -> str:
         files = sorted((name, file.sha256) for name, file in self.files.items())
-        return digest(self.fetched.sha256, self.rules_version, self.model_version, files)
+        audit = self.audit.model_dump_json()
+        return digest(self.fetched.sha256, self.rules_version, self.model_version, files, audit)
 
 
 class Failure(BaseModel):
@@ -149,9 +168,13 @@ def read_receipt(home: Home, service: str, month: str) -> Receipt:
     return _read(path) if path.exists() else Receipt(service=service, month=month)
 
 
-def read_receipts(home: Home, month: str = "????-??") -> dict[Key, Receipt]:
-    receipts = map(_read, sorted((home.root / "receipts").glob(f"{month}/*.json")))
+def read_receipts(home: Home, month: str = "????-??", service: str = "*") -> dict[Key, Receipt]:
+    receipts = map(_read, sorted((home.root / "receipts").glob(f"{month}/{service}.json")))
     return {(receipt.service, receipt.month): receipt for receipt in receipts}
+
+
+def committed_builds(receipts: Mapping[Key, Receipt]) -> list[Build]:
+    return [it.committed for it in receipts.values() if it.committed]
 
 
 def write_receipt(home: Home, receipt: Receipt) -> None:

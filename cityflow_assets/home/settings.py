@@ -3,14 +3,16 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from cityflow_assets.core.errors import CityflowError
-from cityflow_assets.core.months import parse_months
+from cityflow_assets.core.months import describe, parse_months
 from cityflow_assets.core.services import parse_services
 from cityflow_assets.home.bike_settings import BikeSettings
+from cityflow_assets.home.clocks import Clock
 from cityflow_assets.home.paths import Home, write_atomically
 
 FILE = "cityflow.toml"
@@ -44,6 +46,10 @@ class Settings(BaseModel):
     """The services to keep current. Empty means all that the source has."""
     months: str | None = None
     """The months asked for. Later months are added as they appear. None means all of a folder's."""
+    removed: dict[str, str] = {}
+    """For each service, the months that were taken out, and stay out until a build names them."""
+    clock: Clock | None = None
+    """What times labelled UTC are, in a file whose trips do not show it."""
     zones: str | None = None
     """A folder with the zone lookup and shapes, when they are not in the source."""
     report: str | None = None
@@ -68,6 +74,25 @@ class Settings(BaseModel):
     @classmethod
     def _known_services(cls, names: list[str]) -> list[str]:
         return parse_services(",".join(names)) if names else []
+
+    @field_validator("source")
+    @classmethod
+    def _valid_address(cls, source: str | None) -> str | None:
+        if source and source.lower().startswith(("http://", "https://")):
+            address = urlsplit(source)
+            if not (address.hostname or "").encode("idna") or address.port == 0:
+                raise ValueError("the URL has no host")
+        return source
+
+    @property
+    def removed_keys(self) -> set[tuple[str, str]]:
+        return {(name, it) for name, months in self.removed.items() for it in parse_months(months)}
+
+    @removed_keys.setter
+    def removed_keys(self, keys: set[tuple[str, str]]) -> None:
+        self.removed = {
+            name: describe([it[1] for it in keys if it[0] == name]) for name, _ in sorted(keys)
+        }
 
     @property
     def scope(self) -> Scope:

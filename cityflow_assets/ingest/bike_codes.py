@@ -7,5 +7,5 @@ BIKE_CODES: dict[str, dict[str, tuple[str, ...]]] = {
         "electric": ("ELECTRIC_BIKE",),
         "docked": ("DOCKED_BIKE",),
     },
-    "gender": {"male": ("1",), "female": ("2",)},
+    "gender": {"male": ("1", "MALE"), "female": ("2", "FEMALE")},
 }

@@ -29,12 +29,12 @@ BASES = {
 OPERATORS = (*VENDORS, *LICENCES, OTHER_BASES, UNKNOWN_OPERATOR)
 
 PAYMENTS = {
-    "card": ("1", "CRD", "CRE", "CREDIT"),
+    "card": ("1", "CRD", "CRE", "CREDIT", "CREDIT CARD", "CARD"),
     "cash": ("2", "CSH", "CAS", "CASH"),
-    "flex": ("0",),
+    "flex": ("0", "FLEX FARE", "FLEX FARE TRIP"),
     "no_charge": ("3", "NOC", "NO", "NO CHARGE"),
     "dispute": ("4", "DIS", "DISPUTE"),
-    "voided": ("6",),
+    "voided": ("6", "VOIDED TRIP"),
 }
 """Any other code is `unknown`, and no code at all is `not_recorded`."""
 

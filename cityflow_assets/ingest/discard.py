@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, read_receipt
 from cityflow_assets.ingest.rules import has_current_rules
@@ -16,7 +17,7 @@ def discard_raw(home: Home, build: Build) -> None:
         return done is not None and sha256 in done.fetched.sha256 and has_current_rules(done)
 
     for file in build.fetched.files:
-        if (path := file.file(home)).is_relative_to(home.raw):
-            with suppress(FileNotFoundError):
+        if build.fetched.is_ours(home, file) and (path := file.file(home)).exists():
+            with suppress(FileNotFoundError, CityflowError):
                 if all(is_built(month, file.sha256) for month in months_in(path)):
                     path.unlink()

@@ -13,6 +13,7 @@ from cityflow_assets.home.receipts import INGESTED_FILES, Build
 from cityflow_assets.home.stamps import Stamp, store
 from cityflow_assets.ingest.identity import recount
 from cityflow_assets.ingest.lake_columns import COLUMNS, lake_version, partition
+from cityflow_assets.ingest.normalise import padded_id
 from cityflow_assets.ingest.writer import as_lake_columns, lake_name, trips_writer
 
 _RENAMED = {"dropoff_lag_ms": "dropoff_at"}
@@ -52,6 +53,7 @@ def with_current_lake(home: Home, build: Build, connect: Connect, staging: Path)
     if lost := [name for name in filled if name not in (*COLUMNS, "service", "source_month")]:
         raise CityflowError(f"The lake column {lost[0]} is from another version of cityflow.")
     trips = trips.select(name for name in filled if name in COLUMNS)
+    trips = trips.with_columns(padded_id(pl.selectors.ends_with("_station_id").as_expr()))
     files["trips"] = staging / "trips.parquet"
     with trips_writer(files["trips"], trips.collect_schema(), read_zones(home)) as write:
         for batch in trips.collect_batches():
@@ -61,6 +63,7 @@ def with_current_lake(home: Home, build: Build, connect: Connect, staging: Path)
     if audit.clean != build.audit.clean:
         raise CityflowError(f"Its trips were {build.audit.clean}, and became {audit.clean}.")
     stored = build.files | store_trips(home, files["trips"], build.service, build.month)
+    audit = build.audit.model_copy(update={"nulls": audit.nulls})
     return build.model_copy(
         update={"files": stored, "audit": audit, "lake_version": lake_version(home)}
     )

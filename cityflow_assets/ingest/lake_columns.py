@@ -8,7 +8,7 @@ from pathlib import Path
 from cityflow_assets.core.zones.facts import LOOKUP_FILE, ZONE_KINDS
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.stamps import digest, sha256
-from cityflow_assets.sources.files.layouts import FIELDS
+from cityflow_assets.sources.files.columns import FIELDS
 
 _BY_TYPE = {
     "integer": """source_row rate_code_id duration_seconds wait_seconds on_scene_seconds

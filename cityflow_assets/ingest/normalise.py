@@ -16,7 +16,8 @@ from cityflow_assets.core.zones.facts import OUTSIDE_ZONE, UNKNOWN_ZONE
 from cityflow_assets.ingest import codes
 from cityflow_assets.ingest.bike_codes import BIKE_CODES
 from cityflow_assets.ingest.clock import elapsed_seconds
-from cityflow_assets.sources.files.layouts import FIELDS, Match
+from cityflow_assets.sources.files.columns import FIELDS
+from cityflow_assets.sources.files.layouts import Match
 from cityflow_assets.sources.files.totals import LARGEST, summed_total
 
 Floats = npt.NDArray[np.float64]
@@ -43,13 +44,18 @@ def whole(value: pl.Expr, times: int = 1) -> pl.Expr:
     return value.map_batches(convert, pl.Int32, is_elementwise=True)
 
 
+def padded_id(station: pl.Expr) -> pl.Expr:
+    """New York's station ids have two decimals, and a program that took 5024.10 for a number lost one."""
+    return station.str.replace(r"^(\d{4}\.\d)$", "${1}0")
+
+
 class Normaliser:
     """Reads one file's fields. `stored` goes to the lake; `evidence` is only for the rules."""
 
     def __init__(self, match: Match, schema: pl.Schema, month: str, locate: Locate | None) -> None:
         self.fields = match.fields
         self.types = {field: schema[column] for field, column in match.fields.items()}
-        self.service = SERVICES[match.layout.service]
+        self.service = SERVICES[match.service]
         self.month = month
         self.locate = locate
 
@@ -117,23 +123,23 @@ class Normaliser:
 
     def zone(self, end: str) -> tuple[pl.Expr, pl.Expr]:
         """A trip end's zone, and whether the file gave an id that is no zone."""
-        if self.has(f"{end}_zone"):
-            given = self.column(f"{end}_zone")
-            is_whole = pl.lit(True)
-            if not self.types[f"{end}_zone"].is_integer():
-                given = self.number(f"{end}_zone").fill_nan(None)
-                is_whole = given == given.floor()
-            valid = given.is_between(1, OUTSIDE_ZONE) & is_whole
-            return pl.when(valid).then(given).otherwise(UNKNOWN_ZONE).cast(pl.Int16), ~valid
+        placed = pl.lit(UNKNOWN_ZONE, pl.Int16)
         if (locate := self.locate) and self.has(f"{end}_longitude", f"{end}_latitude"):
-            zone = pl.map_batches(
+            placed = pl.map_batches(
                 [self.number(f"{end}_longitude"), self.number(f"{end}_latitude")],
                 lambda point: pl.Series(locate(point[0].to_numpy(), point[1].to_numpy())),
                 pl.Int16,
                 is_elementwise=True,
             )
-            return zone, pl.lit(False)
-        return pl.lit(UNKNOWN_ZONE, pl.Int16), pl.lit(False)
+        if not self.has(f"{end}_zone"):
+            return placed, pl.lit(False)
+        # Azure's copy has both, and fills whichever the month had.
+        given, is_whole = self.column(f"{end}_zone"), pl.lit(True)
+        if not self.types[f"{end}_zone"].is_integer():
+            given = self.number(f"{end}_zone").fill_nan(None)
+            is_whole = given == given.floor()
+        valid = given.is_between(1, OUTSIDE_ZONE) & is_whole
+        return pl.when(valid).then(given).otherwise(placed).cast(pl.Int16), ~valid
 
     def has_invalid_zone(self) -> pl.Expr:
         return self.zone("pickup")[1] | self.zone("dropoff")[1]
@@ -204,9 +210,9 @@ class Normaliser:
             elif meanings := BIKE_CODES.get(field):
                 columns[field] = self.decode(field, meanings, pl.Enum([*meanings]), None)
             elif field.endswith("_station_id") or field == "bike_id":
-                # An id is text, as 5379.10 is not 5379.1. But some files give 3186 as 3186.0.
+                # An id is text. But some files give 3186 as 3186.0.
                 text = self.text(field).str.replace(",", ".", literal=True)
-                columns[field] = text.str.strip_suffix(".0").replace("", None)
+                columns[field] = padded_id(text.str.strip_suffix(".0").replace("", None))
             elif FIELDS[field] == "text":
                 text = self.text(field)
                 columns[field] = text.replace("", None) if self.service.kind == "bike" else text

@@ -12,7 +12,7 @@ from cityflow_assets.home.receipts import Build
 from cityflow_assets.home.stamps import digest
 from cityflow_assets.ingest import codes
 from cityflow_assets.ingest.bike_codes import BIKE_CODES
-from cityflow_assets.sources.files.layouts import LAYOUTS, REVISION
+from cityflow_assets.sources.files.columns import VERSION
 
 MAX_QUARANTINED_SHARE = 0.2
 MAX_RESTATEMENT_LOSS = 0.2
@@ -27,7 +27,7 @@ class Rule:
 
 
 QUARANTINE = (
-    Rule("unreadable", "is_unreadable", "A CSV line that cannot be read."),
+    Rule("unreadable", "is_unreadable", "A line, or a value in it, cannot be read."),
     Rule("missing_pickup", "pickup_at is null", "No pickup time."),
     Rule(
         "outside_month",
@@ -95,10 +95,9 @@ NEGATIVE_FEES_WITHHELD_BY = "money_invalid"
 @cache
 def rules_version(service: str) -> str:
     """Changes whenever the same file would give this service other trips."""
-    layouts = [layout for layout in LAYOUTS if layout.service == service]
     tables = [value for name, value in vars(codes).items() if name.isupper()]
     tables += [BIKE_CODES] * (service == BIKES)
-    return digest(REVISION, QUARANTINE, FLAGS, layouts, tables)
+    return digest(VERSION, QUARANTINE, FLAGS, tables)
 
 
 def attempt(service: str, sha256: str) -> str:

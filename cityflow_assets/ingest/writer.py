@@ -13,8 +13,7 @@ import pyarrow.parquet as pq
 
 from cityflow_assets.ingest.lake_columns import COLUMNS, OF_ZONES
 
-ROW_GROUP = 491_520
-"""Every query first reads a footer that grows with the number of groups."""
+ROW_GROUP = 245_760
 _PAGE = 61_440
 
 _TEXT = pa.dictionary(pa.uint8(), pa.string())
@@ -147,3 +146,4 @@ def trips_writer(
         yield write
         if len(waiting):  # An empty row group has no statistics, and the audit reads them.
             write_group(waiting)
+    pa.default_memory_pool().release_unused()  # Or dbt's needs would come on top.

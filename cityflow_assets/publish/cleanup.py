@@ -10,6 +10,7 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Dimensions, read_receipts
 from cityflow_assets.home.release import CATALOG, WAREHOUSE, current_release
 from cityflow_assets.publish.contents import Inventory
+from cityflow_assets.publish.tampering import warehouse_changes
 
 
 def _is_open(database: Path) -> bool:
@@ -101,12 +102,12 @@ def _undo_copied_links(home: Home, release: Path) -> None:
 
 
 def tidy(home: Home) -> None:
-    """Before a build: clear what a killed one left, and notice a release that lost its links."""
+    """Before a build: clear what a killed one left, and notice a release that lost its links or was edited."""
     with home.lock("release", wait=False) as held:
         if not held or (release := current_release(home)) is None:
             return
         _undo_copied_links(home, release.folder(home))
-        if release.lacks(home):
+        if release.lacks(home) or warehouse_changes(release.folder(home)):
             release.mark_damaged(home)
         if any((home.root / "staging").glob("[!.]*/")):
             clean_up(home)

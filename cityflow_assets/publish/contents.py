@@ -60,17 +60,23 @@ def _code_version() -> str:
 
 
 def next_contents(home: Home, receipts: Mapping[Key, Receipt]) -> Contents:
-    """Only committed builds, whatever run asks. One whose files are damaged counts as failed."""
+    """Only committed builds, whatever run asks. One that has lost a file counts as failed."""
     builds, failures = [], {}
     for key, receipt in sorted(receipts.items()):
-        if receipt.committed and (damaged := receipt.committed.damaged(home)):
-            path = receipt.committed.files[damaged[0]].path
+        if (build := receipt.committed) and not build.can_model(home):
             message = (
-                f"{path} is missing or damaged, and cityflow build needs its source to mend it."
+                f"{build.files['trips'].path} is missing or damaged, so the month is left out: give "
+                "its source again, or take it out with cityflow remove."
             )
             failures[key] = Failure(stage="ingest", message=message)
-        elif receipt.committed:
-            builds.append(receipt.committed)
+        elif build:
+            builds.append(build)
+            if build.lost:
+                message = (
+                    f"Its {' and '.join(build.lost)} rows are lost, until its source is given again. "
+                    "Its trips are whole."
+                )
+                failures[key] = Failure(stage="ingest", message=message)
         if receipt.failure:
             failures[key] = receipt.failure
     optional = (Path(Settings.load(home).report or ""), home.zones / SHAPES_FILE)

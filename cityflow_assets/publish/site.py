@@ -29,6 +29,7 @@ from cityflow_assets.statistics.tables import TABLES
 from cityflow_assets.synthetic.schematic import is_schematic
 from cityflow_assets.warehouse.manifest import relation
 from cityflow_assets.warehouse.metrics.catalogue import DAYS, Catalogue
+from cityflow_assets.warehouse.metrics.query import LOADED_DAYS
 from cityflow_assets.warehouse.metrics.rollup_sql import dimensions_sql
 from cityflow_assets.warehouse.project import load_project
 
@@ -42,8 +43,8 @@ PAGE = _PACKAGE / "page"
 _PRIVATE = {"mart_source_freshness": "exclude (failure)"}
 """A failure's message can name a folder or an address of the user's, and the site is for sharing."""
 
-_CALENDAR = """select service, source_month as month, date_day as date, holiday_name as holiday
-    from mart_source_audit inner join dim_date on month_start = source_month order by all"""
+_CALENDAR = f"""select service, month, date, holiday_name as holiday
+    from {LOADED_DAYS} inner join dim_date on date_day = date order by all"""
 
 
 def _values(columns: dict[str, str], rows: Sequence[Sequence[object]]) -> str:

@@ -21,7 +21,9 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import INGESTED_FILES, now, read_receipts
 from cityflow_assets.home.release import CATALOG, SHORT_NAMES, WAREHOUSE, Release
 from cityflow_assets.home.stamps import Stamp
+from cityflow_assets.ingest.shared_rides import counted_twice
 from cityflow_assets.publish import site
+from cityflow_assets.publish.audits import repair_receipts
 from cityflow_assets.publish.cleanup import clean_up
 from cityflow_assets.publish.contents import Contents, Inventory, next_contents, trips_link
 from cityflow_assets.publish.database import start_draft
@@ -109,6 +111,7 @@ def project_to_release(home: Home) -> Project:
 def open_draft(home: Home, connect: Connect) -> Iterator[Draft | None]:
     """Of every committed month, whatever run asks. None if there is none yet."""
     with home.staging("release") as staging:
+        repair_receipts(home, connect, staging)
         contents = next_contents(home, read_receipts(home))
         if not contents.builds:
             yield None
@@ -119,6 +122,12 @@ def open_draft(home: Home, connect: Connect) -> Iterator[Draft | None]:
                 f"{stale[0].service} {stale[0].month} has rollups of an older metrics.yml or dbt "
                 f"project ({len(stale)} in all), so the last release stays until they rebuild."
             )
+        for build in contents.builds:
+            if build.damaged(home) or counted_twice(contents.builds, build):
+                raise CityflowError(
+                    f"{build.service} {build.month} has a damaged file, or rides that an earlier month "
+                    "has too, so the last release stays until cityflow build has mended it."
+                )
         yield Draft(home, connect, staging, contents, project_to_release(home))
 
 

@@ -7,10 +7,12 @@ import duckdb
 
 from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.receipts import Build, read_receipt, write_receipt
+from cityflow_assets.home.receipts import Build, Dimensions, read_receipt, write_receipt
 from cityflow_assets.home.release import usable_release
+from cityflow_assets.publish.audits import edited_receipts
 from cityflow_assets.publish.contents import Inventory, trips_link
 from cityflow_assets.publish.site import read_index
+from cityflow_assets.publish.tampering import warehouse_changes
 from cityflow_assets.warehouse.control_totals import reconcile_rollups
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue
 from cityflow_assets.warehouse.reading import open_warehouse
@@ -41,7 +43,10 @@ def _check_build(
             union all select false, withheld_total_usd from flagged {own})"""
     ).fetchall()
     source = build.audit.source
-    if found != (source.rows, source.total_cents):
+    if build.lost:
+        lost = " and ".join(build.lost)
+        yield f"{build.service} {build.month} has lost its {lost} rows: give its source again."
+    elif found != (source.rows, source.total_cents):
         yield (
             f"{build.service} {build.month} has {found[0]:,} rows and {found[1]:,} cents, "
             f"and its source had {source.rows:,} and {source.total_cents:,}."
@@ -76,8 +81,18 @@ def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
         for it in links
         if not os.path.lexists(folder / it)
     ]
+    problems += warehouse_changes(folder)
+    problems += [
+        f"receipts/{it.month}/{it.service}.json has other counts than were released."
+        for it in edited_receipts(home)
+    ]
     if problems:
         release.mark_damaged(home)
+    for file in Dimensions.read(home).files.values():
+        if not file.holds(home, rehash=True):
+            problems.append(f"{file.path} is missing or damaged.")
+            with home.lock("dimensions"):
+                Dimensions().write(home)
     for build in inventory.builds:
         if damaged := build.damaged(home, rehash=True):
             problems += [f"{build.files[name].path} is missing or damaged." for name in damaged]

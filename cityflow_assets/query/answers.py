@@ -61,6 +61,14 @@ def _month_remarks(
     remarks = []
     if lacking := [it[:7] for it in asked.get("month", []) if it[:7] not in held]:
         remarks.append(f"Not loaded, and so left out: {describe(lacking)}.")
+    short = db.execute(
+        f"""select service || strftime(month, ' %Y-%m (')
+            || count_if(is_covered) || ' of ' || count(*) || ' days)'
+        from (select *, source_month as month from mart_days) where {conditions_sql(catalogue, DAYS, asked)}
+        group by service, month having not bool_and(is_covered) order by 1"""
+    ).fetchall()
+    if short:
+        remarks.append(f"Only part of these months is loaded: {', '.join(it for (it,) in short)}.")
     if len({tuple(months) for _, months in loaded}) > 1:
         spans = "; ".join(f"{service} {describe(months)}" for service, months in loaded)
         remarks.append(f"The services cover different months: {spans}.")

@@ -13,7 +13,7 @@ import duckdb
 
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.sql_text import file_literal, identifier
-from cityflow_assets.sources.names import DATA_FILE, is_parquet, is_reference, named_month, walk
+from cityflow_assets.sources.names import DATA_FILE, is_parquet, is_reference, walk
 
 _BEFORE_A_TABLE = re.compile(r"(?<!distinct )\b(from|join|describe|summarize|pivot|unpivot) $")
 
@@ -51,19 +51,20 @@ def _files(name: str) -> list[Path]:
 def _trip_csv(path: Path, scratch: Path) -> Path | None:
     """The file as Parquet, read as a build would read it. None if it is some other table."""
     from cityflow_assets.core.text.header import read_header
-    from cityflow_assets.sources.files.layouts import KNOWN_COLUMNS, recognise
+    from cityflow_assets.sources.files.columns import MEANINGS
+    from cityflow_assets.sources.files.layouts import recognise
 
     try:
-        if recognise(read_header(path, KNOWN_COLUMNS).names, path.name).is_mostly_unknown:
+        if recognise(read_header(path, MEANINGS).names, path.name).is_mostly_unknown:
             return None
     except CityflowError:
         return None
     import polars as pl
 
     from cityflow_assets.sources.files.opened import UNREADABLE
-    from cityflow_assets.sources.files.reader import open_source
+    from cityflow_assets.sources.files.reader import open_alone
 
-    rows = open_source([path], None, list(filter(None, [named_month(path)])), scratch).rows
+    rows = open_alone(path, scratch).rows
     if not rows.select(pl.col(UNREADABLE).count()).collect().item():
         rows = rows.drop(UNREADABLE)
     rows.sink_parquet(scratch / "typed.parquet", compression="lz4")

@@ -11,7 +11,7 @@ from cityflow_assets.core.zones.facts import LOOKUP_FILE, SHAPES_FILE
 from cityflow_assets.core.zones.lookup import read_lookup
 from cityflow_assets.ingest.normalise import Normaliser
 from cityflow_assets.ingest.stage import locator
-from cityflow_assets.sources.files.reader import open_source, reading
+from cityflow_assets.sources.files.reader import open_alone, reading
 from cityflow_assets.sources.names import named_month
 from cityflow_assets.sources.zones import find_zone_files
 from cityflow_assets.synthetic.schematic import is_schematic
@@ -63,7 +63,7 @@ def _queries(rows: pl.LazyFrame, read: Normaliser) -> dict[str, pl.LazyFrame]:
 def peek(path: Path, zones: dict[str, Path]) -> dict[str, Any]:
     month = named_month(path)
     with tempfile.TemporaryDirectory(prefix="cityflow-") as scratch, reading(path.name):
-        source = open_source([path], None, [month] if month else [], Path(scratch))
+        source = open_alone(path, Path(scratch))
         has_points = "pickup_longitude" in source.match.fields and SHAPES_FILE in zones
         locate = locator(zones[SHAPES_FILE]) if has_points else None
         read = Normaliser(source.match, source.rows.collect_schema(), month or "", locate)
@@ -77,7 +77,7 @@ def peek(path: Path, zones: dict[str, Path]) -> dict[str, Any]:
         )
     return {
         "file": path.name,
-        "layout": source.match.layout.name,
+        "layout": source.match.layout,
         "synthetic": source.synthetic,
         **found.pop("summary").row(0, named=True),
         **{name: table.to_dicts() for name, table in found.items()},

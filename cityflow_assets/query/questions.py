@@ -12,7 +12,7 @@ from cityflow_assets.core.months import parse_months
 from cityflow_assets.core.services import SERVICES, in_totals
 from cityflow_assets.ingest.codes import OPERATORS, PAYMENT_TYPES
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue
-from cityflow_assets.warehouse.metrics.query import Question
+from cityflow_assets.warehouse.metrics.query import STATIONS, Question
 
 _KNOWN = {
     "service": list(SERVICES),
@@ -152,6 +152,13 @@ def read_question(
     services: Iterable[str] = (),
 ) -> Question:
     filters = read_filters(db, catalogue, where, months, services)
+    for name in filters.keys() & {*STATIONS}:
+        docks = dict(
+            db.execute(
+                "select station_id, arg_max(dock_id, month) from dim_station_month group by all"
+            ).fetchall()
+        )
+        filters[name] = [docks.get(it, it) for it in filters[name]]
     if not (metrics := [_choose(name, catalogue.metrics, "metric") for name in _split(names)]):
         raise CityflowError("Name a metric: cityflow metric lists them.")
     dimensions = [_choose(name, catalogue.dimensions, "dimension") for name in _split(by)]

@@ -23,7 +23,7 @@ _ENDING = re.compile(r"\.(zip|csv|tsv|csv\.gz|tsv\.gz|parquet|pq)$", re.IGNORECA
 _BRAND = re.compile(r"cit[iy]?[\W_]?bike", re.IGNORECASE)
 _DATE = re.compile(r"(?<!\d)(20\d\d)(?:[-_]?(0[1-9]|1[0-2]))?(?!\d)")
 _JERSEY = re.compile(r"(?<![a-z])jc(?![a-z])", re.IGNORECASE)
-_PART = re.compile(r"(?:data|part)[-_ ]?(\d{1,3})\.[a-z]", re.IGNORECASE)
+_PART = re.compile(r"(?:data|part|\.csv)[-_ ]?(\d{1,3})\.[a-z]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,8 @@ def months_in(path: Path) -> list[str]:
     named = read_name(path.name)
     if named is None or len(named.months) == 1:
         return list(named.months) if named else []
-    try:
-        with open_zip(path, path.name) as archive:
-            members = [read_name(name, named) for name in archive.namelist()]
-    except CityflowError:
-        return list(
-            named.months
-        )  # Each of them then fails with the cause, and no other month does.
+    with open_zip(path, path.name) as archive:
+        members = [read_name(name, named) for name in archive.namelist()]
     return sorted({month for member in members if member for month in member.months})
 
 
@@ -155,7 +150,10 @@ def _one_copy(copies: list[Part], month: str) -> list[Part]:
             is_refiled = other.origin == first.origin and other.name == first.name
             if not is_refiled and other.crc() != first.crc():
                 names = " and ".join(str(it.origin / (it.member or "")) for it in (first, other))
-                raise CityflowError(f"{names} are different files for {BIKES} {month}: keep one.")
+                raise CityflowError(
+                    f"{names} are different files for {BIKES} {month}: "
+                    "if both are parts of it, end their names with _1 and _2."
+                )
     return [by_number[number][0] for number in needed]
 
 

@@ -83,16 +83,16 @@ class HostsSource:
     settings: Settings
 
     @property
-    def _url(self) -> str:
+    def url(self) -> str:
         is_own = self.settings.source != "tlc"
         return str(self.settings.base_url if is_own else self.settings.bikes.archive_url).rstrip(
             "/"
         )
 
     @cached_property
-    def _months(self) -> dict[str, list[Listed]]:
+    def months(self) -> dict[str, list[Listed]]:
         with open_client(self.settings) as client:
-            listed = list_bucket(client, self._url, self.settings.backoff_seconds)
+            listed = list_bucket(client, self.url, self.settings.backoff_seconds)
         return {
             month: [listed[key] for key in keys]
             for month, keys in choose_archives(listed).items()
@@ -105,8 +105,8 @@ class HostsSource:
         if BIKES not in scope.services:
             return offers
         counted: set[Listed] = set()
-        for month in self._months if scope.months else [*self._months][-FIRST_MONTHS:]:
-            key, files = (BIKES, month), self._months[month]
+        for month in self.months if scope.months else [*self.months][-FIRST_MONTHS:]:
+            key, files = (BIKES, month), self.months[month]
             if scope.includes(*key) or (key in held and scope.rechecks(*key)):
                 # A year's zip is downloaded once for all its months.
                 size = sum(it.size for it in set(files) - counted)
@@ -115,7 +115,7 @@ class HostsSource:
         return offers
 
     def _download(self, client: httpx.Client, file: Listed) -> Path:
-        name, url = PurePosixPath(file.key).name, f"{self._url}/{quote(file.key)}"
+        name, url = PurePosixPath(file.key).name, f"{self.url}/{quote(file.key)}"
         path = self.home.raw / f"{BIKES}-{digest(file.key)}" / digest(file) / name
         if path.exists():
             return path
@@ -139,7 +139,7 @@ class HostsSource:
     def fetch(self, service: str, month: str, last: Fetched | None) -> Fetched | None:
         if service != BIKES:
             return WebSource(self.home, self.settings).fetch(service, month, last)
-        if BIKES not in self.settings.services or not (files := self._months.get(month)):
+        if BIKES not in self.settings.services or not (files := self.months.get(month)):
             return None
         with self.home.lock("download"), open_client(self.settings) as client:
             if last and last.tag == digest(files):
@@ -152,4 +152,4 @@ class HostsSource:
                 for it in files
             ]
         stamps = [Stamp.of(self.home, path) for path in paths]
-        return Fetched(files=stamps, origin=public(self._url), tag=digest(files))
+        return Fetched(files=stamps, origin=public(self.url), tag=digest(files))

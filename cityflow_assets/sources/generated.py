@@ -12,7 +12,8 @@ from cityflow_assets.core.zones.facts import LOOKUP_FILE, SHAPES_FILE
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import Scope, Settings
-from cityflow_assets.home.stamps import Stamp, digest, sha256
+from cityflow_assets.home.stamps import digest, sha256
+from cityflow_assets.sources.disk import keep_raw_file
 from cityflow_assets.sources.offers import Offer
 from cityflow_assets.sources.zones import given_zone_files
 from cityflow_assets.synthetic.schematic import is_schematic, write_schematic
@@ -55,9 +56,8 @@ class SyntheticSource:
             return last
         with self.home.staging(f"generate-{service}-{month}") as staging:
             path = generate_month(service, month, staging, self.home.zones, self.scale, self.seed)
-            self.home.raw.mkdir(exist_ok=True)
-            path = path.replace(self.home.raw / path.name)
-        return Fetched(files=[Stamp.of(self.home, path)], origin="synthetic", tag=tag)
+            stamp = keep_raw_file(self.home, path, path.name, last)
+        return Fetched(files=[stamp], origin="synthetic", tag=tag)
 
 
 def write_folder(

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from cityflow_assets.core.errors import CityflowError
-from cityflow_assets.core.text.lines import read_table
 from cityflow_assets.core.text.numbers import has_decimal_commas, parse_numbers
+from cityflow_assets.core.text.records import read_table
 
 _COLUMNS = ("Month/Year", "License Class", "Trips Per Day", "Farebox Per Day")
 # The report's other classes divide for-hire bases in a way that the trip files do not.

@@ -6,13 +6,14 @@ from typing import Any
 
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.months import FIRST_MONTH, describe, parse_months, this_month
+from cityflow_assets.core.services import SERVICES
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Key, Receipt, read_receipts
 from cityflow_assets.home.settings import Scope, Settings
 from cityflow_assets.sources import generated
 from cityflow_assets.sources.offers import Offer
 from cityflow_assets.sources.stage import survey
-from cityflow_assets.sources.zones import kind, sync_zones
+from cityflow_assets.sources.zones import given_zone_files, kind, sync_zones
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,16 @@ def accept_request(
             f"{home.root} holds real trips, so it takes no synthetic ones: use another --home."
         )
 
+    if "zones" in given:
+        given_zone_files(given["zones"])
     if "report" in given:
         from cityflow_assets.sources.report import read_report
 
         read_report(Path(given["report"]))
 
     is_first = settings.source != before.source
+    if not (is_first or settings.services or settings.folder):  # The source was written in by hand.
+        settings.services = services or _defaults(settings).services
     usual = _defaults(settings) if is_first else settings.scope
     scope = Scope(
         services or usual.services,
@@ -89,19 +94,23 @@ def accept_request(
     settings.services = _widen(settings.services, scope.services, is_first)
     settings.months = describe(_widen(settings.scope.months, scope.months, is_first)) or None
 
+    settings.removed_keys -= {(it, month) for it in services or SERVICES for month in months}
+
     home.create()
     receipts = read_receipts(home)
     if settings.source == "synthetic":
         sync_zones(home, settings)  # The generated files depend on the map.
     notes: list[str] = []
     offers = survey(home, settings, scope, receipts, notes=notes)
-    if not offers and (months or services or "source" in given):
+    if not offers and not settings.removed and (months or services or "source" in given):
         asked = (
             " for " + " ".join(filter(None, [",".join(services), describe(months)]))
             if months or services
             else ""
         )
-        raise CityflowError(" ".join(notes) or f"{settings.source} has no trip files{asked}.")
+        raise CityflowError(
+            " ".join([f"{settings.source} has no trip files{asked} to build.", *notes])
+        )
     if settings.base_url and not settings.months:
         settings.months = describe([month for _, month in offers]) or None
     sync_zones(home, settings)

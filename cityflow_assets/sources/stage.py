@@ -12,6 +12,7 @@ from cityflow_assets.home.receipts import (
     write_receipt,
 )
 from cityflow_assets.home.settings import Scope, Settings
+from cityflow_assets.sources.exports import Exports
 from cityflow_assets.sources.folder import FolderSource
 from cityflow_assets.sources.generated import SyntheticSource
 from cityflow_assets.sources.offers import Offer, Source
@@ -27,7 +28,11 @@ def source_of(home: Home, settings: Settings, patient: bool = True) -> Source | 
         return HostsSource(
             home, settings if patient else settings.model_copy(update={"backoff_seconds": []})
         )
-    return FolderSource(home, settings.folder, patient) if settings.folder else None
+    return (
+        FolderSource(home, settings.folder, Exports(home, settings.clock), patient)
+        if settings.folder
+        else None
+    )
 
 
 def survey(
@@ -46,7 +51,12 @@ def survey(
     offers = source.offers(scope, held) if source else {}
     if notes is not None and isinstance(source, FolderSource):
         notes += source.notes
-    return {key: offer for key, offer in offers.items() if FIRST_MONTH <= key[1] <= this_month()}
+    wanted = offers.keys() - settings.removed_keys
+    return {
+        key: it
+        for key, it in offers.items()
+        if key in wanted and FIRST_MONTH <= key[1] <= this_month()
+    }
 
 
 def fetch(home: Home, service: str, month: str) -> Fetched | None:
@@ -55,11 +65,15 @@ def fetch(home: Home, service: str, month: str) -> Fetched | None:
     source = source_of(home, settings)
     with home.lock(month):
         receipt = read_receipt(home, service, month)
-        wanted = not settings.services or service in settings.services or receipt.newest
+        wanted = not settings.services or service in settings.services or bool(receipt.newest)
+        wanted = wanted and (service, month) not in settings.removed_keys
         with recording_failure(home, receipt, "fetch"):
             if source and wanted:
                 ensure_zones(home)
             fetched = source.fetch(service, month, receipt.fetched) if source and wanted else None
+        built = {it.sha256 for it in receipt.newest.fetched.files} if receipt.newest else set()
+        if fetched and {it.sha256 for it in fetched.files} < built:
+            fetched = None  # Some of the month's files are gone, which replaces nothing.
         if fetched is None:
             # The file that failed is gone. The one that built may still be where it was.
             if receipt.failure:

@@ -15,7 +15,7 @@ from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Fetched, Key
 from cityflow_assets.home.settings import TLC, Scope, Settings
 from cityflow_assets.home.stamps import Stamp, digest
-from cityflow_assets.sources.disk import require_room
+from cityflow_assets.sources.disk import keep_raw_file, require_room
 from cityflow_assets.sources.download import (
     Blocked,
     Remote,
@@ -117,11 +117,13 @@ class WebSource:
         if last and last.tag == remote.tag and last.files[0].holds(self.home):
             return last
         return Fetched(
-            files=[self._download(client, url, remote)], origin=public(url), tag=remote.tag
+            files=[self._download(client, url, remote, last)], origin=public(url), tag=remote.tag
         )
 
-    def _download(self, client: httpx.Client, url: str, remote: Remote) -> Stamp:
-        from cityflow_assets.sources.files.reader import parquet_metadata
+    def _download(
+        self, client: httpx.Client, url: str, remote: Remote, last: Fetched | None
+    ) -> Stamp:
+        from cityflow_assets.sources.files.parquet import parquet_metadata
 
         name = url.rpartition("/")[2]
         started = self.home.raw / f"{name}.{digest(remote.tag)}.partial"
@@ -134,7 +136,7 @@ class WebSource:
         except CityflowError as error:
             started.unlink()
             raise CityflowError(f"The download of {public(url)} is corrupt: {error}") from None
-        return Stamp.of(self.home, started.replace(self.home.raw / name))
+        return keep_raw_file(self.home, started, name, last)
 
     def fetch(self, service: str, month: str, last: Fetched | None) -> Fetched | None:
         self.home.raw.mkdir(exist_ok=True)

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from cityflow_assets.core.errors import CityflowError
 
@@ -22,11 +23,15 @@ def is_junk(name: str) -> bool:
 
 
 @contextmanager
-def open_zip(path: Path, name: str) -> Iterator[zipfile.ZipFile]:
+def open_zip(path: Path | IO[bytes], name: str) -> Iterator[zipfile.ZipFile]:
     """Damage that shows only while a member is being read is reported in the same way."""
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
+    except NotImplementedError:
+        raise CityflowError(
+            f"{name} is packed by a method that Python lacks, such as Deflate64: unzip it first."
+        ) from None
     except (EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         cause = str(error) or "it is cut short"
         raise CityflowError(f"{name} cannot be read as a zip: {cause}.") from None

@@ -51,7 +51,11 @@ def sync_zones(home: Home, settings: Settings | None = None) -> None:
     settings = settings or Settings.load(home)
     found: dict[str, Path] = {}
     if settings.zones:
-        found = given_zone_files(settings.zones)
+        # A home that has its own copy does not need the folder any more.
+        has_own = all((home.zones / name).exists() for name in _NAMES)
+        found = (
+            find_zone_files(Path(settings.zones)) if has_own else given_zone_files(settings.zones)
+        )
     elif settings.folder:
         found = find_zone_files(
             settings.folder.parent if settings.folder.is_file() else settings.folder

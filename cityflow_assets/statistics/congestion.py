@@ -159,7 +159,7 @@ def compare_flows(
     def total(rows: Array, name: str) -> Array:
         return days.spread(daily["date"][rows], daily[name][rows])
 
-    for service, months in loaded.items():
+    for service, covered in loaded.items():
         own = daily["service"] == service
         usable = ~is_outage(days.dates, total(own, "trips"))
         flows = {
@@ -168,5 +168,5 @@ def compare_flows(
         }
         for period, start in PERIODS.items():
             key = {"service": service, "period": period, "start_date": start.item()}
-            for row in _rows(find_window(days, days.is_in(months), usable, start), flows):
+            for row in _rows(find_window(days, days.is_in(covered), usable, start), flows):
                 yield "congestion_effects", key | row

@@ -47,8 +47,8 @@ class Calendar:
         inside = (index >= 0) & (index < len(self.dates))
         return np.bincount(index[inside], values[inside], len(self.dates)).astype(float)
 
-    def is_in(self, months: Array) -> Array:
-        return np.isin(self.dates.astype("datetime64[M]"), months)
+    def is_in(self, days: Array) -> Array:
+        return np.isin(self.dates, days)
 
 
 def fetch(db: duckdb.DuckDBPyConnection, sql: str) -> dict[str, Array]:
@@ -61,12 +61,12 @@ def read_calendar(db: duckdb.DuckDBPyConnection) -> Calendar:
     return Calendar(dates.astype("datetime64[D]"), names.astype(str), terms.astype(str))
 
 
-def loaded_months(db: duckdb.DuckDBPyConnection) -> dict[str, Array]:
+def loaded_days(db: duckdb.DuckDBPyConnection) -> dict[str, Array]:
     rows = db.execute(
-        """select service, list(source_month order by source_month) from mart_source_audit
+        """select service, list(date order by date) from mart_days where is_covered
         group by service order by service"""
     ).fetchall()
-    return {service: np.array(months, "datetime64[M]") for service, months in rows}
+    return {service: np.array(days, "datetime64[D]") for service, days in rows}
 
 
 def is_outage(dates: Array, trips: Array) -> Array:

@@ -118,14 +118,15 @@ def decompose_services(
     daily = fetch(
         db, "select service, date, sum(trips)::double as trips from rollup_day group by all"
     )
-    for service, months in loaded.items():
+    for service, covered in loaded.items():
+        months = covered.astype("datetime64[M]")
         first, end = np.array([months[0], months[-1] + 1]).astype("datetime64[D]")
         days = calendar.between(first, end - 1)
         if not len(days.dates):
             continue
         own = daily["service"] == service
         trips = days.spread(daily["date"][own], daily["trips"][own])
-        absent, outage = ~days.is_in(months), is_outage(days.dates, trips)
+        absent, outage = ~days.is_in(covered), is_outage(days.dates, trips)
         found = decompose(days, np.where(absent | outage, np.nan, trips))
         columns = {
             "service": service,

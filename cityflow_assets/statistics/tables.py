@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from cityflow_assets.core.sql_text import comments_sql
 from cityflow_assets.statistics import congestion, tips
-from cityflow_assets.statistics.days import Columns, loaded_months, read_calendar
+from cityflow_assets.statistics.days import Columns, loaded_days, read_calendar
 from cityflow_assets.statistics.decomposition import decompose_services
 from cityflow_assets.statistics.zones import compare_zones
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue
@@ -40,11 +40,11 @@ TABLES = [
         "daily_decomposition",
         "Each day from a service's first month to its last, with its trips as a trend times four "
         "factors. A gap has no trend or factors, and nor has a service with under four weeks.",
-        ["rollup_day", "mart_source_audit", "dim_date"],
+        ["rollup_day", "mart_days", "dim_date"],
         {
             **_SERVICE,
             "date": ("date", "Day of the pickup in New York."),
-            "trips": ("bigint", "Trips that day. NULL in a month that is not loaded."),
+            "trips": ("bigint", "Trips that day. NULL on a day that no loaded file covers."),
             "trend_trips": ("double", "The smooth level. It breaks at a changepoint or a gap."),
             "adjusted_trips": ("double", "Trips over the weekly, yearly and holiday factors."),
             "weekly_factor": ("double", "The weekday's effect: 1.1 is 10% above the trend."),
@@ -143,7 +143,7 @@ TABLES = [
         "congestion_effects",
         "How trips and speed changed from before 2025-01-05 to after it, against the same change a "
         "year earlier. It describes, and claims no cause. A row with no estimate gives the reason.",
-        ["rollup_hour", "mart_source_audit", "dim_date"],
+        ["rollup_hour", "mart_days", "dim_date"],
         {
             **_SERVICE,
             "congestion_flow": ("varchar", "within, into, out_of or away from the zone."),
@@ -195,7 +195,7 @@ def build_statistics(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> Non
         described = {name: text for name, (_, text) in table.columns.items()}
         db.execute(f"create table {table.name} ({', '.join(columns)})")
         db.execute(comments_sql("table", table.name, table.description, described))
-    calendar, loaded = read_calendar(db), loaded_months(db)
+    calendar, loaded = read_calendar(db), loaded_days(db)
     found: list[tuple[str, Columns]] = []
     if has("rollup_day", [], ["trips"]):
         found += decompose_services(db, calendar, loaded)

@@ -21,7 +21,6 @@ from cityflow_assets.synthetic.truth import TIP_RATES
 
 UBER, LYFT, VIA, JUNO = range(4)
 LICENCES = ("HV0003", "HV0005", "HV0004", "HV0002")
-REQUEST_SOURCES = (*LICENCES, "EH0004")
 YES_NO = ("N", "Y", " ")
 
 # Each company's base in the order of `LICENCES`, then Uber's and Lyft's since 2021, then others.
@@ -97,7 +96,6 @@ def fhvhv_rows(rng: Rng, rides: Rides, service: str) -> Rows:
         "access_a_ride": fee(uber & ~rides.since("2024-01-01"), YES_NO.index(" ")),
         "wav_request": wheelchair.astype(np.int32),
         "wav_match": fee(wheelchair | chance(rng, size, 0.08), 1),
-        "request_source": np.where(chance(rng, size, 0.002), len(LICENCES), licence),
     }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from cityflow_assets.synthetic import for_hire
+from cityflow_assets.synthetic import for_hire, taxi
 from cityflow_assets.synthetic.rows import MILE, NULL, Rows
 
 # The TLC changed its Parquet writer for this month, and with it most types.
@@ -61,6 +61,7 @@ _METER = (
 )
 _CONGESTION = Column("congestion_surcharge", "congestion", _USD, filled="2019-02")
 _CBD = Column("cbd_congestion_fee", "cbd", _USD, first="2025-01")
+_APP = Column("request_source", "request_source", _text(taxi.REQUEST_SOURCES), "2026-06")
 
 _LAYOUTS = {
     "yellow": (
@@ -80,6 +81,7 @@ _LAYOUTS = {
         Column("airport_fee", "airport", _USD, until=_NEW_WRITER, filled="2021-04"),
         Column("Airport_fee", "airport", _USD, first=_NEW_WRITER),
         _CBD,
+        _APP,
     ),
     "green": (
         Column("VendorID", "vendor", _ID),
@@ -98,6 +100,7 @@ _LAYOUTS = {
         Column("trip_type", "trip_type", _CODE),
         _CONGESTION,
         _CBD,
+        _APP,
     ),
     "fhvhv": (
         Column("hvfhs_license_num", "licence", _text(for_hire.LICENCES)),
@@ -124,7 +127,6 @@ _LAYOUTS = {
         Column("wav_request_flag", "wav_request", _FLAG),
         Column("wav_match_flag", "wav_match", _FLAG),
         _CBD,
-        Column("request_source", "request_source", _text(for_hire.REQUEST_SOURCES), "2026-06"),
     ),
     "fhv": (
         Column("dispatching_base_num", "base", _BASE),

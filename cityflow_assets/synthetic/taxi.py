@@ -13,6 +13,7 @@ FLEX, CARD, CASH, NO_CHARGE, DISPUTE, VOIDED = 0, 1, 2, 3, 4, 6
 CHARGES = ("fare", "extra", "mta_tax", "tolls", "improvement", "congestion", "airport", "cbd")
 
 _FARE_RISE = "2022-12-19"
+REQUEST_SOURCES = ("HV0003", "HV0005", "EH0004", "EH0010")
 _CARD_SHARE = {"2011-01-01": 0.42, "2019-01-01": 0.71, "2025-01-01": 0.84}
 # Trips booked in an app at a price set up front. Yellow's jump follows congestion pricing.
 _UNMETERED_SHARE = {
@@ -94,4 +95,8 @@ def taxi_rows(rng: Rng, rides: Rides, service: str) -> Rows:
     }
     for name in ("rate", "passengers", "stored", "trip_type", "congestion", "airport"):
         rows[name][unmetered] = NULL
+    # A trip with an upfront fare was asked for in an app.
+    rows["request_source"] = np.where(unmetered, rides.seconds % len(REQUEST_SOURCES), NULL).astype(
+        np.int32
+    )
     return rows

@@ -14,7 +14,7 @@ MARKER = "cityflow.synthetic"
 MARKER_COLUMN = "cityflow_synthetic"
 """A CSV has no footer, and is often taken out of its zip, so a column marks it as generated."""
 # Raise this whenever the same arguments would give different rows.
-GENERATOR_VERSION = 1
+GENERATOR_VERSION = 2
 
 FIRST_MONTHS = {
     "yellow": "2011-01",

@@ -6,20 +6,24 @@ from pathlib import Path
 from cityflow_assets.core.checks import Check, Outcome, require
 from cityflow_assets.core.engine import Connect, workspace
 from cityflow_assets.core.errors import CityflowError
+from cityflow_assets.core.services import SERVICES
 from cityflow_assets.core.sql_text import literal
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
     INGESTED_FILES,
     Build,
     Receipt,
+    committed_builds,
     read_receipts,
     recording_failure,
     write_receipt,
 )
 from cityflow_assets.home.settings import Settings
 from cityflow_assets.home.stamps import store
+from cityflow_assets.ingest.amend import with_lost_files_empty, without_shared_rides
 from cityflow_assets.ingest.discard import discard_raw
 from cityflow_assets.ingest.lake import with_current_lake
+from cityflow_assets.ingest.shared_rides import counted_twice
 from cityflow_assets.warehouse.control_totals import reconcile_rollups
 from cityflow_assets.warehouse.dbt_runs import build_in_process
 from cityflow_assets.warehouse.dimensions import load_dimensions
@@ -91,10 +95,21 @@ def _commit(
         discard_raw(home, build)
 
 
+def _amended(home: Home, build: Build, connect: Connect, staging: Path) -> Build:
+    """With its lake files as a release needs them."""
+    build = with_current_lake(home, with_lost_files_empty(home, build, staging), connect, staging)
+    return without_shared_rides(home, build, _neighbours(home, build), connect, staging)
+
+
+def _neighbours(home: Home, build: Build) -> list[Build]:
+    shares_rides = SERVICES[build.service].is_filed_by_end
+    return committed_builds(read_receipts(home, service=build.service)) if shares_rides else []
+
+
 def _model_newest(
     home: Home, receipts: list[Receipt], connect: Connect, staging: Path, version: str
 ) -> list[Check]:
-    builds = [with_current_lake(home, it.newest, connect, staging) for it in receipts if it.newest]
+    builds = [_amended(home, it.newest, connect, staging) for it in receipts if it.newest]
     staged, checks = _model(home, builds, connect, staging)
     for receipt, build in zip(receipts, builds, strict=True):
         receipt.ingested = None
@@ -102,6 +117,10 @@ def _model_newest(
             receipt.failure = None
         _commit(home, receipt, build, staged[build.service], version)
     return checks
+
+
+def _is_waiting(home: Home, build: Build, version: str) -> bool:
+    return build.needs_model(home, version) or bool(counted_twice(_neighbours(home, build), build))
 
 
 def _keep_last_good(
@@ -112,11 +131,11 @@ def _keep_last_good(
     Trips whose source is gone cannot be mended to pass a new test, so only reconcile can refuse them.
     """
     last = receipt.committed
-    if last and last.needs_model(home, version) and last.has_trips(home):
+    if last and _is_waiting(home, last, version) and last.can_model(home):
         has_source = all(file.holds(home) for file in last.fetched.files)
         if receipt.ingested or not has_source:
             with suppress(CityflowError):
-                last = with_current_lake(home, last, connect, staging)
+                last = _amended(home, last, connect, staging)
                 staged, _ = _model(home, [last], connect, staging, tested=has_source)
                 _commit(home, receipt, last, staged[last.service], version)
 
@@ -132,9 +151,9 @@ def model_month(home: Home, month: str, connect: Connect) -> Outcome:
         held = [
             it
             for it in read_receipts(home, month).values()
-            if it.newest and it.newest.has_trips(home)
+            if it.newest and it.newest.can_model(home)
         ]
-        waiting = [it for it in held if it.newest and it.newest.needs_model(home, version)] or held
+        waiting = [it for it in held if it.newest and _is_waiting(home, it.newest, version)] or held
         if len(waiting) > 1:
             # One dbt run for all of them is the fast way. Running each alone finds the culprit.
             with suppress(CityflowError):

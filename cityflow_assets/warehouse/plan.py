@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cityflow_assets.core.zones.facts import SHAPES_FILE
+from cityflow_assets.home.clocks import is_overruled
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.receipts import Key, Receipt
-from cityflow_assets.home.settings import Scope
+from cityflow_assets.home.receipts import Build, Key, Receipt, committed_builds
+from cityflow_assets.home.settings import Scope, Settings
 from cityflow_assets.home.stamps import sha256
 from cityflow_assets.ingest.rules import attempt, has_current_rules
+from cityflow_assets.ingest.shared_rides import counted_nowhere, counted_twice
 from cityflow_assets.sources.offers import Offer
 from cityflow_assets.warehouse.versions import model_version
 
@@ -26,7 +28,7 @@ class Task:
 
 
 def _why_ingest(
-    home: Home, receipt: Receipt, offer: Offer | None, shapes: str | None
+    home: Home, receipt: Receipt, offer: Offer | None, shapes: str | None, builds: list[Build]
 ) -> str | None:
     build = receipt.newest
     if build is None:
@@ -35,16 +37,22 @@ def _why_ingest(
     is_newer = receipt.fetched and receipt.fetched.sha256 != build.fetched.sha256
     if not offer.matches(home, build.fetched) if offer else is_newer:
         return "source changed"
-    if not has_current_rules(build):
+    if build.lost or not build.has_trips(home):
+        reason = "lake file damaged"
+    elif not has_current_rules(build):
         reason = "rules changed"
     elif build.shapes_sha256 not in (None, shapes):
         reason = "zone shapes changed"
-    elif not build.has_trips(home):
-        reason = "lake file damaged"
+    elif build.clock and is_overruled(build.clock, Settings.load(home).clock):
+        reason = "clock changed"
+    elif counted_nowhere(builds, build):
+        reason = "rides left an earlier month"
     else:
         return None
-    # With its source gone, a month stays as it is.
-    return reason if offer or all(file.holds(home) for file in build.fetched.files) else None
+    if all(file.holds(home) for file in build.fetched.files):
+        return reason
+    # With its source gone, a month stays as it is. New rules alone download nothing again.
+    return reason if offer and not (offer.download_bytes and reason == "rules changed") else None
 
 
 def _would_fail_again(home: Home, receipt: Receipt, offer: Offer | None, version: str) -> bool:
@@ -71,14 +79,16 @@ def pending(
     """
     version = model_version(home)
     shapes = sha256(path) if (path := home.zones / SHAPES_FILE).exists() else None
-    tasks = []
+    tasks, builds = [], committed_builds(receipts)
     for service, month in sorted(receipts.keys() | offers.keys(), key=lambda key: key[::-1]):
         receipt = receipts.get((service, month)) or Receipt(service=service, month=month)
         offer = offers.get((service, month))
+        if offer and receipt.newest and offer.is_part_of(home, receipt.newest.fetched):
+            offer = None
         stuck = not retry and _would_fail_again(home, receipt, offer, version)
         if scope and not stuck and (offer or scope.rechecks(service, month)):
             failed = receipt.failure and receipt.failure.stage != "model"
-            reason = _why_ingest(home, receipt, offer, shapes)
+            reason = _why_ingest(home, receipt, offer, shapes, builds)
             if failed and reason != "source changed":
                 reason = "failed before"
             if reason:
@@ -86,8 +96,15 @@ def pending(
                 continue
         cannot = not retry and receipt.failure and receipt.failure.inputs == version
         build = receipt.newest
-        if build and build.needs_model(home, version) and build.has_trips(home) and not cannot:
+        repeats = build and counted_twice(builds, build)
+        if (
+            build
+            and (repeats or build.needs_model(home, version))
+            and build.can_model(home)
+            and not cannot
+        ):
             reason = "not yet modelled" if receipt.ingested else "rollups out of date"
+            reason = "rides in an earlier month too" if repeats else reason
             reason = reason if build.lake_version else "stored in format 1"
             tasks.append(Task(service, month, "model", reason))
         elif retry and scope and receipt.failure and scope.rechecks(service, month):

@@ -24,6 +24,7 @@ exposures:
       - ref('mart_flags')
       - ref('mart_null_rates')
       - ref('mart_source_freshness')
+      - ref('mart_days')
 
   - name: command_line
     label: cityflow sql and cityflow metric

@@ -1,23 +1,16 @@
-"""Opens a delimited text file, and finds its header and separator from the names that it should have."""
+"""Finds a delimited file's header and separator from the names that it should have."""
 
 import csv
-import gzip
-import io
-import json
 import re
-import zipfile
-import zlib
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
 
 from cityflow_assets.core.errors import CityflowError
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50
-MAX_LINE_CHARACTERS = 1_000_000
 
 
 def plain(column: str) -> str:
@@ -33,39 +26,12 @@ class Header:
     """Counted from 1. The lines above it are a title."""
 
 
-def _only_member(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:
-    members = [
-        it
-        for it in archive.infolist()
-        if not it.is_dir() and not re.search(r"(^|/)(\.|__MACOSX)", it.filename)
-    ]
-    if len(members) != 1:
-        raise CityflowError(f"{path.name} holds {len(members)} files, not one: unzip it first.")
-    return members[0]
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """The text of a plain, gzipped or zipped file, with every kind of line end as a newline."""
-    try:
-        with ExitStack() as stack:
-            binary: Any
-            if path.suffix.lower() == ".zip":
-                archive = stack.enter_context(zipfile.ZipFile(path))
-                binary = archive.open(_only_member(archive, path))
-            else:
-                binary = gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # noqa: SIM115
-            encoding = json.detect_encoding(stack.enter_context(binary).peek(4)[:4])
-            yield io.TextIOWrapper(binary, encoding, errors="replace")
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
-        raise CityflowError(f"{path.name} is cut short or damaged: {error}.") from None
-    except OSError as error:
-        raise CityflowError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def find_header(text: IO[str], known: Collection[str], file: str) -> Header:
+def read_header(path: Path, known: Collection[str]) -> Header:
     """The first line with the most `known` names, as `plain` spells them."""
-    lines = [text.readline(MAX_LINE_CHARACTERS)[:10_000] for _ in range(MAX_TITLE_LINES + 1)]
+    from cityflow_assets.core.text.decoding import open_lines
+
+    with open_lines(path) as text:
+        lines = [line[:10_000] for line in islice(text, MAX_TITLE_LINES + 1)]
     start = "".join(lines).lstrip()
     for mark, cause in {
         "<": "a web page, not CSV",
@@ -73,9 +39,9 @@ def find_header(text: IO[str], known: Collection[str], file: str) -> Header:
         "PK\x03\x04": "a workbook or a zip under another name: save it as CSV",
     }.items():
         if start.startswith(mark):
-            raise CityflowError(f"{file} is {cause}.")
+            raise CityflowError(f"{path.name} is {cause}.")
     if not start:
-        raise CityflowError(f"{file} is empty.")
+        raise CityflowError(f"{path.name} is empty.")
     candidates = (
         Header([it.strip() for it in next(csv.reader([line], delimiter=separator))], separator, at)
         for at, line in enumerate(lines, 1)
@@ -86,8 +52,3 @@ def find_header(text: IO[str], known: Collection[str], file: str) -> Header:
     while header.names and not header.names[-1]:
         header.names.pop()
     return header
-
-
-def read_header(path: Path, known: Collection[str]) -> Header:
-    with open_text(path) as text:
-        return find_header(text, known, path.name)

@@ -1,4 +1,4 @@
-"""Times in any usual spelling, read as New York's wall clock."""
+"""Times in any usual spelling. One with an offset other than UTC's is moved to New York's clock."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y %B %d", "%d %B %Y", "%d-%B-%Y", "%d-%B-%y"
 _CLOCKS = (" %H:%M:%S", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 _ISO = [f"%Y-%m-%d{mark}%H:%M:%S%.f{zone}" for mark in "T " for zone in ("", "%#z")]
 _UTC = r" ?(Z|UTC|\+00(:?00)?)$"
+_UTC_ZONES = ("UTC", "Etc/UTC", "GMT", "+00:00")
 _SERIAL_DAYS = (36_526, 73_051)
 """A spreadsheet's own numbers for the years 2000 to 2099."""
 
@@ -44,27 +45,41 @@ def _from_serial(text: pl.Series) -> pl.Series:
     return (((days - 25_569) * 86_400).round().cast(pl.Int64) * 1_000_000).cast(TIME)
 
 
+def _from_epoch(numbers: pl.Series) -> pl.Series:
+    """Since 1970, in whichever of seconds to nanoseconds gives a year from 2001 to 2100."""
+    count = pl.lit(numbers).cast(pl.Int64, strict=False)
+    micros = pl.coalesce(
+        pl.when(count.is_between(10**9 * per_second, 41 * 10**8 * per_second)).then(
+            count // max(per_second // 10**6, 1) * max(10**6 // per_second, 1)
+        )
+        for per_second in (1, 10**3, 10**6, 10**9)
+    )
+    return pl.select(micros.cast(TIME)).to_series()
+
+
 @dataclass(frozen=True)
 class Reading:
     """One way to settle what a file's times leave open."""
 
     day_first: bool = False
-    is_really_utc: bool = False
-    """Spark and BigQuery label New York's clock as UTC. Others convert it."""
+    is_labelled_utc: bool = False
+    """Such times are read as they stand, since the label is often wrong."""
 
     def parse(self, values: pl.Series) -> pl.Series:
         """NULL wherever a value is no time."""
         if isinstance(values.dtype, pl.Datetime):
-            if values.dtype.time_zone != "UTC" or self.is_really_utc:
+            if values.dtype.time_zone not in (None, *_UTC_ZONES):
                 values = values.dt.convert_time_zone(NEW_YORK.key)
             return values.dt.replace_time_zone(None).cast(TIME)
+        if values.dtype.is_numeric():
+            return _from_epoch(values)
         spellings = _formats(self.day_first)
         first = values.drop_nulls().head(1)
         likely = next((it for it in spellings if _strptime(first, it).count()), spellings[0])
         times = _strptime(values, spellings[0] if likely.endswith("z") else likely)
         left = (times.is_null() & values.is_not_null()).arg_true()
         text = values[left].str.strip_chars().str.replace_all(r"\s+", " ")
-        text = text.str.replace(_UTC, "+00:00" if self.is_really_utc else "")
+        text = text.str.replace(_UTC, "" if self.is_labelled_utc else "+00:00")
         for spelling in (likely, *spellings, None):
             if left.is_empty():
                 break
@@ -76,32 +91,24 @@ class Reading:
 
 
 def choose_reading(sample: pl.Series, months: Collection[str], file: str) -> Reading:
-    """The reading under which most of a sample's pickups are times, and then are in `months`."""
+    """From a sample of pickups. If 04/11 could be either date, most of them must be in `months`."""
     sample = sample.drop_nulls()
     if sample.dtype != pl.String:
-        other = Reading(is_really_utc=True)
-        is_open = getattr(sample.dtype, "time_zone", None) == "UTC"
-    elif is_open := sample.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]\d\d").any():
-        other = Reading(day_first=True)
-    else:
-        other, is_open = Reading(is_really_utc=True), sample.str.contains(_UTC).any()
-    readings = {it: it.parse(sample) for it in ([Reading(), other] if is_open else [Reading()])}
-    scores = {
-        it: (times.count(), times.dt.strftime("%Y-%m").is_in(list(months)).sum() if is_open else 0)
-        for it, times in readings.items()
-    }
-    best = max(scores, key=scores.__getitem__)
-    times = readings[best]
-    if times.count() > 1 and (times == times.dt.truncate("1d")).all():
-        raise CityflowError(f"{file} has dates with no time of day, such as '{sample[0]}'.")
-    if is_open and len(set(scores.values())) == 1:
-        differing = sample.filter(readings[Reading()] != readings[other])
-        if len(differing):
-            doubt = (
-                "day or month first" if other.day_first else "UTC, or New York's clock labelled so"
-            )
+        zone = getattr(sample.dtype, "time_zone", None)
+        return Reading(is_labelled_utc=zone in _UTC_ZONES or sample.dtype.is_numeric())
+    is_labelled = sample.str.strip_chars().str.contains(_UTC).sum() > 0.9 * len(sample)
+    has_order = sample.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]\d\d").any()
+    readings = [Reading(day_first, is_labelled) for day_first in (False, True)[: 1 + has_order]]
+    times = {it: it.parse(sample) for it in readings}
+    most = max(it.count() for it in times.values())
+    # A few misdated or damaged rows settle nothing.
+    able = [it for it in readings if times[it].count() >= 0.99 * most]
+    if len(able) > 1 and len(differing := sample.filter(times[able[0]] != times[able[1]])):
+        inside = {it: times[it].dt.strftime("%Y-%m").is_in(list(months)).sum() for it in able}
+        able.sort(key=inside.__getitem__, reverse=True)
+        if inside[able[0]] <= max(inside[able[1]], most / 2):
             raise CityflowError(
-                f"{file} has times such as '{differing[0]}', which may be {doubt}: "
-                "save them as New York's clock, like 2024-01-31 18:05:00."
+                f"{file} has times such as '{differing[0]}', which may be day or month first: "
+                "save them like 2024-01-31 18:05:00."
             )
-    return best
+    return able[0]

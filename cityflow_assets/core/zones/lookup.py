@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from cityflow_assets.core.errors import CityflowError
-from cityflow_assets.core.text.lines import read_table
+from cityflow_assets.core.text.records import read_table
 from cityflow_assets.core.zones.facts import MAPPED_ZONES, OUTSIDE_ZONE, UNKNOWN_ZONE, ZONE_KINDS
 
 _PLACEHOLDERS = ["N/A", "NA", "NV", ""]

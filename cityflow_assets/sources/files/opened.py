@@ -18,6 +18,20 @@ SAMPLE_ROWS = 100_000
 class Opened:
     rows: pl.LazyFrame
     sql: str
-    """The same rows for DuckDB, with at least their amounts, read without Polars."""
+    """The same rows for DuckDB, read without Polars: at least their amounts, under the same names."""
     match: Match
     synthetic: bool = False
+    is_labelled_utc: bool = False
+    """Whether its times, which are as the file has them, may yet prove to be UTC's."""
+    clock: str | None = None
+    """What was decided of such times, and why."""
+
+    def column(self, field: str) -> pl.Expr:
+        return pl.selectors.by_name(self.match.fields[field]).as_expr()
+
+
+def sample(rows: pl.LazyFrame, count: int) -> pl.DataFrame:
+    """Of `count` rows. Text is copied, as each value would otherwise hold its whole batch in memory."""
+    batches = rows.gather_every(count // SAMPLE_ROWS + 1).collect_batches()
+    copies = (pl.DataFrame(it.to_arrow(compat_level=pl.CompatLevel.oldest())) for it in batches)
+    return pl.concat([rows.collect_schema().to_frame(), *copies])

@@ -7,7 +7,8 @@ import duckdb
 from cityflow_assets.core.services import SERVICES
 from cityflow_assets.core.sql_text import identifier
 from cityflow_assets.home.receipts import Tally
-from cityflow_assets.sources.files.layouts import TOTAL_PARTS, Match
+from cityflow_assets.sources.files.columns import TOTAL_PARTS
+from cityflow_assets.sources.files.layouts import Match
 
 LARGEST = 2_000_000_000
 """Measurements are stored as 32-bit integers. Wilder values are held at this, and so flagged."""
@@ -32,7 +33,7 @@ def count_source(db: duckdb.DuckDBPyConnection, source: str, match: Match) -> Ta
         return f"try_cast({column} as double)"
 
     total = amount("total")
-    if parts := summed_total(match.fields, SERVICES[match.layout.service].kind):
+    if parts := summed_total(match.fields, SERVICES[match.service].kind):
         fare, *rest = map(amount, parts)
         # Most rows have every item, and need none of them looked at.
         known = " + ".join([fare, *(f"coalesce(nullif({it}, 'nan'::double), 0)" for it in rest)])

@@ -13,8 +13,8 @@ from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, dimension_
 PARTS = {"value": "", "low": "_low", "high": "_high", "method": "_method", "coverage": "_coverage"}
 """From a column of a metric's query to the suffix of its column in an answer."""
 
-LOADED_DAYS = """(select service, source_month as month, date_day as date from mart_source_audit
-    inner join dim_date on month_start = source_month)"""
+LOADED_DAYS = "(select service, source_month as month, date from mart_days where is_covered)"
+STATIONS = ("start_station", "end_station")
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,18 @@ def _calendar_sql(catalogue: Catalogue, question: Question, grain: str) -> str:
     return select_sql(columns, LOADED_DAYS, conditions_sql(catalogue, DAYS, where))
 
 
+def _with_docks(catalogue: Catalogue, question: Question, source: str) -> str:
+    """A month knows a station by the id that it had then. Only a release can tell which are one dock."""
+    relation = source
+    for name in {*STATIONS} & {*question.by, *question.where}:
+        column, month = (dimension_sql(catalogue, source, it) for it in (name, "month"))
+        if column.isidentifier():
+            relation = f"""(select rides.* replace (coalesce(dock_id, rides.{column}) as {column})
+                from {relation} as rides left join dim_station_month as ids
+                on ids.station_id = rides.{column} and ids.month = rides.{month})"""
+    return relation
+
+
 def _metric_queries(
     db: duckdb.DuckDBPyConnection,
     catalogue: Catalogue,
@@ -92,7 +104,8 @@ def _metric_queries(
         [name for metric in metrics for name in metric.components],
     )
     facts = f"facts_{source}"
-    scan = select_sql(columns, source, conditions_sql(catalogue, source, question.where))
+    relation = _with_docks(catalogue, question, source)
+    scan = select_sql(columns, relation, conditions_sql(catalogue, source, question.where))
     db.execute(f"create or replace temp table {facts} as {scan}")
     queries = []
     for metric in metrics:

@@ -10,6 +10,21 @@ models:
       - {name: capacity, data_type: integer, description: Its docking points if the feed's list has been given.}
       - {name: first_month, data_type: date, description: The first month with a real ride from or to it.}
       - {name: last_month, data_type: date, description: The last month with a real ride from or to it.}
+      - &dock
+        name: dock_id
+        data_type: varchar
+        description: The latest id of its dock. If another dock has since taken that id, it is followed by its last month.
+
+  - name: dim_station_month
+    description: One row for each station id in each month, with the dock that it then stood for.
+    columns:
+      - *station
+      - {name: month, data_type: date, description: First day of the month of the source file.}
+      - {name: station_name, data_type: varchar, description: Its usual name in that month.}
+      - {name: zone_id, data_type: smallint, description: "Its taxi zone: 265 outside the city."}
+      - {name: latitude, data_type: double, description: Degrees north in that month.}
+      - {name: longitude, data_type: double, description: Degrees east in that month.}
+      - *dock
 
   - name: sim_trips
     description: One row for each simulated bike ride. It is no part of fct_trip, and no metric reads it.
@@ -30,7 +45,7 @@ models:
         description: Whether the count of such rides was scaled to agree with real ones.
 
   - name: mart_bike_stations
-    description: Real rides by month from each station. One that no ride left has a row with no month.
+    description: Real rides by month from each dock, under its latest id. Any other id has a row with no month.
     columns:
       - *station
       - *name
@@ -40,7 +55,7 @@ models:
       - &trips {name: trips, data_type: bigint, description: Real rides.}
 
   - name: mart_bike_routes
-    description: Real rides by month on each route that is among the 400 busiest of any month.
+    description: Real rides by month on each route between docks that is among the 400 busiest of any month.
     columns:
       - *start
       - *end

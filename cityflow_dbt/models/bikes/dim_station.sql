@@ -1,9 +1,5 @@
-with starts as (
-    select * from {{ ref('rollup_bike_start') }}
-),
-
-ends as (
-    select * from {{ ref('rollup_bike_end') }}
+with months as (
+    select * from {{ ref('dim_station_month') }}
 ),
 
 feed as (
@@ -11,44 +7,21 @@ feed as (
     order by station_id asc, capacity desc, feed_id asc
 ),
 
-visits as (
-    select
-        start_station as station_id,
-        start_station_name as station_name,
-        month,
-        pickup_zone as zone_id,
-        trips,
-        start_latitude_sum as latitude_sum,
-        start_longitude_sum as longitude_sum,
-        false as is_end
-    from starts
+-- A dock whose id went to another has a row of its own.
+ids as (
+    select * from months
     union all
-    select
-        end_station,
-        end_station_name,
-        month,
-        dropoff_zone,
-        trips,
-        end_latitude_sum,
-        end_longitude_sum,
-        true as is_end
-    from ends
+    select * replace (dock_id as station_id) from months
+    where dock_id like '% until %'
 ),
 
--- Ids are reused and docks are moved, so the latest month's usual name and zone speak for an id.
--- An electric bike starts where its own GPS says, and ends where the dock is.
 seen as (
     select distinct on (station_id)
-        station_id,
-        station_name,
-        zone_id,
-        round(latitude_sum::double / trips, 6) as latitude,
-        round(longitude_sum::double / trips, 6) as longitude,
+        *,
         min(month) over (partition by station_id) as first_month,
         max(month) over (partition by station_id) as last_month
-    from visits
-    where station_id is not null
-    order by station_id asc, zone_id = 264 asc, month desc, is_end desc, trips desc, station_name asc, zone_id asc
+    from ids
+    order by station_id asc, zone_id = 264 asc, month desc, station_name asc
 )
 
 select
@@ -59,7 +32,8 @@ select
     seen.zone_id,
     feed.capacity,
     seen.first_month,
-    seen.last_month
+    seen.last_month,
+    coalesce(seen.dock_id, feed.station_id) as dock_id
 from seen
 full join feed on seen.station_id = feed.station_id
 order by station_id

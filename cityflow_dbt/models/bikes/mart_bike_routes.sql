@@ -1,6 +1,19 @@
-with routes as (
-    select * from {{ ref('rollup_bike_route') }}
-    where start_station is not null and end_station is not null
+with ids as (
+    select * from {{ ref('dim_station_month') }}
+),
+
+routes as (
+    select
+        starts.dock_id as start_station,
+        ends.dock_id as end_station,
+        rides.month,
+        sum(rides.trips)::bigint as trips,
+        sum(rides.duration_seconds)::bigint as duration_seconds,
+        sum(rides.duration_trips)::bigint as duration_trips
+    from {{ ref('rollup_bike_route') }} as rides
+    inner join ids as starts on rides.start_station = starts.station_id and rides.month = starts.month
+    inner join ids as ends on rides.end_station = ends.station_id and rides.month = ends.month
+    group by all
 ),
 
 -- A month has half a million routes. One that is ever among the busiest is kept for every month.

@@ -10,16 +10,21 @@ days as (
     select * from {{ ref('rollup_day') }}
 ),
 
+freshness as (
+    select * from {{ ref('mart_source_freshness') }}
+),
+
 ours as (
     select
-        service,
-        month as source_month,
-        sum(trips) / day(last_day(month)) as trips_per_day,
+        days.service,
+        days.month as source_month,
+        sum(days.trips) / freshness.covered_days as trips_per_day,
         -- The TLC takes off card tips only.
-        sum(case when payment_type = 'card' then farebox_usd else revenue_usd end)
-        / day(last_day(month)) as farebox_per_day_usd
+        sum(case when days.payment_type = 'card' then days.farebox_usd else days.revenue_usd end)
+        / freshness.covered_days as farebox_per_day_usd
     from days
-    group by service, month
+    inner join freshness on days.service = freshness.service and days.month = freshness.source_month
+    group by days.service, days.month, freshness.covered_days
 )
 
 select

@@ -91,10 +91,11 @@ models:
       - {name: is_loaded, data_type: boolean, description: Whether the release holds the month.}
       - {name: failed_stage, data_type: varchar, description: "Where its last attempt failed: fetch, ingest or model."}
       - {name: failure, data_type: varchar, description: Why that attempt failed. A loaded month then shows its last good version.}
-      - {name: trips_per_day, data_type: double, description: Trips over the days of the month.}
+      - {name: trips_per_day, data_type: double, description: Trips over the days that the month's files cover.}
       - {name: volume_ratio, data_type: double, description: That rate over the median of the three loaded months before it.}
       - {name: is_latest, data_type: boolean, description: Whether it is the service's newest loaded month.}
       - {name: lag_days, data_type: bigint, description: "For the newest month, days from its end to the release."}
+      - {name: covered_days, data_type: integer, description: The days that its files cover.}
 
 unit_tests:
   - name: a_gap_and_a_failure_each_get_a_row
@@ -104,6 +105,10 @@ unit_tests:
         rows:
           - {service: green, source_month: 2024-01-01, clean_rows: 310}
           - {service: green, source_month: 2024-03-01, clean_rows: 155}
+      - input: ref('mart_days')
+        rows:
+          - {service: green, source_month: 2024-01-01, is_covered: true}
+          - {service: green, source_month: 2024-03-01, is_covered: true}
       - input: source('receipts', 'failures')
         rows: [{service: green, source_month: 2024-04-01, stage: ingest, message: empty}]
     expect:

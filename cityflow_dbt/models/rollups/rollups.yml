@@ -290,7 +290,7 @@ models:
   - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
   - {name: month, data_type: date, description: First day of the month of the source file.}
   - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
-  - {name: start_station, data_type: varchar, description: Id of the station where a bike ride began.}
+  - {name: start_station, data_type: varchar, description: Latest id of the dock where a bike ride began.}
   - {name: start_station_name, data_type: varchar, description: Name of the station where a bike ride began.}
   - {name: trips, data_type: bigint, description: Trips.}
   - {name: start_latitude_sum, data_type: 'decimal(18, 6)', description: 'Degrees north where rides began, summed to give a station''s mean.'}
@@ -301,7 +301,7 @@ models:
   - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
   - {name: month, data_type: date, description: First day of the month of the source file.}
   - {name: dropoff_zone, data_type: smallint, description: Id of the taxi zone where the trip ended.}
-  - {name: end_station, data_type: varchar, description: Id of the station where a bike ride ended.}
+  - {name: end_station, data_type: varchar, description: Latest id of the dock where a bike ride ended.}
   - {name: end_station_name, data_type: varchar, description: Name of the station where a bike ride ended.}
   - {name: trips, data_type: bigint, description: Trips.}
   - {name: end_latitude_sum, data_type: 'decimal(18, 6)', description: 'Degrees north where rides ended, summed to give a station''s mean.'}
@@ -311,8 +311,8 @@ models:
   columns:
   - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
   - {name: month, data_type: date, description: First day of the month of the source file.}
-  - {name: start_station, data_type: varchar, description: Id of the station where a bike ride began.}
-  - {name: end_station, data_type: varchar, description: Id of the station where a bike ride ended.}
+  - {name: start_station, data_type: varchar, description: Latest id of the dock where a bike ride began.}
+  - {name: end_station, data_type: varchar, description: Latest id of the dock where a bike ride ended.}
   - {name: trips, data_type: bigint, description: Trips.}
   - {name: duration_seconds, data_type: bigint, description: Seconds travelled.}
   - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}

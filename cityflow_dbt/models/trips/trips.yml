@@ -45,7 +45,7 @@ sources:
           - &dispatching_base {name: dispatching_base, data_type: varchar, description: Licence of the base that dispatched a for-hire trip.}
           - &originating_base {name: originating_base, data_type: varchar, description: Licence of the base that received the request.}
           - &affiliated_base {name: affiliated_base, data_type: varchar, description: Licence of the base that the vehicle belongs to.}
-          - &request_source {name: request_source, data_type: varchar, description: Licence of the app that the request came through. From 2026-06.}
+          - &request_source {name: request_source, data_type: varchar, description: Licence of the app that a taxi was asked for through. From 2026-06.}
           - &shared_riders {name: shared_riders, data_type: integer, description: "The SR_Flag of older for-hire files: set on a shared ride, and otherwise NULL."}
           - &is_store_and_forward {name: is_store_and_forward, data_type: boolean, description: Whether the taxi held the record while it had no connection.}
           - &is_shared_request {name: is_shared_request, data_type: boolean, description: Whether the rider agreed to share.}
