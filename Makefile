@@ -25,8 +25,8 @@ demo: install
 test: install browser
 	$(BIN)/pytest -n 2 --dist loadfile -q -m "not slow"
 
-# Broken gates, faults, the refresh, bike builds, a real daemon and a cluster.
-test-slow: install
+# Broken gates, faults, rebuilds, bike builds, a real daemon and a cluster.
+test-slow: install browser
 	$(BIN)/pytest -n 2 --dist loadfile -q -m slow
 
 lint: install lint-page

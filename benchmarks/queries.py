@@ -84,26 +84,27 @@ def timed(ask: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def compare(home: Path, day: str, source: Path | None = None, baseline: Path | None = None) -> None:
-    """`day` is one that the home holds."""
+def time_alone(home: Path, day: str) -> None:
+    """For a home too large to have a baseline. `day` is one that it holds."""
+    ask = client(home / "warehouse.duckdb")
+    for name, template in QUERIES.items():
+        print(f"| {name} | {timed(partial(ask, template.format(day=day))):.2f} |")
+
+
+def compare(home: Path, day: str, source: Path, baseline: Path) -> None:
     warnings.simplefilter("ignore")
-    others = {}
-    if source and baseline:
-        others["raw files"] = client(None, raw_files(source))
-        others["baseline"] = client(baseline / "warehouse.duckdb", "fact")
     sides = {
         "cityflow": client(home / "warehouse.duckdb"),
-        **others,
+        "raw files": client(None, raw_files(source)),
+        "baseline": client(baseline / "warehouse.duckdb", "fact"),
         "Python API": open_home(home).sql,
     }
     print(f"| Query | {' | '.join(sides)} | cityflow sql |")
-    ratios: dict[str, list[float]] = {name: [] for name in others}
+    ratios: dict[str, list[float]] = {"raw files": [], "baseline": []}
     for name, template in QUERIES.items():
         sql = template.format(day=day)
         # The sides take turns, so that a slow moment of the machine's falls on all alike.
-        rounds = [
-            [timed(partial(ask, sql)) for ask in sides.values()] for _ in range(3 if others else 1)
-        ]
+        rounds = [[timed(partial(ask, sql)) for ask in sides.values()] for _ in range(3)]
         seconds = dict(zip(sides, map(median, zip(*rounds, strict=True)), strict=True))
         with tempfile.TemporaryDirectory() as scratch:
             command = (*CITYFLOW, "sql", sql, "--home", home, "--output", Path(scratch, "rows.csv"))
@@ -122,5 +123,5 @@ if __name__ == "__main__":
     parser.add_argument("home", type=Path)
     parser.add_argument("day")
     for argument in ("source", "baseline"):
-        parser.add_argument(argument, type=Path, nargs="?")
+        parser.add_argument(argument, type=Path)
     compare(**vars(parser.parse_args()))

@@ -11,7 +11,7 @@ from statistics import median
 
 import polars as pl
 from measure import CITYFLOW, gigabytes, measure, median_seconds
-from queries import compare
+from queries import compare, time_alone
 
 from cityflow_assets.core.months import describe, parse_months
 from cityflow_assets.core.services import SERVICES
@@ -101,7 +101,9 @@ def history() -> None:
 
 
 def billion() -> None:
-    compare(long_history("billion", "2021-01..2026-01", 0.8, "yellow,green,fhvhv"), "2025-03-14")
+    time_alone(
+        long_history("billion", "2021-12..2026-12", 0.75, "yellow,green,fhvhv"), "2025-03-14"
+    )
 
 
 def demo() -> None:

@@ -138,6 +138,7 @@ def test_months_at_once_follow_the_cores_and_the_memory(
     assert machine.worker_count(wanted, months) == workers
 
 
+@pytest.mark.slow
 def test_a_replaced_file_rebuilds_alone_and_the_home_does_not_grow(small):
     small.withdraw_february()
     os.utime(small.file("yellow", JANUARY))
@@ -161,6 +162,7 @@ def test_a_replaced_file_rebuilds_alone_and_the_home_does_not_grow(small):
     assert not list((small.home.root / "staging").iterdir())
 
 
+@pytest.mark.slow
 def test_a_home_shrinks_for_no_narrower_request_absent_file_or_new_rule(
     small, monkeypatch, request
 ):
@@ -179,6 +181,7 @@ def test_a_home_shrinks_for_no_narrower_request_absent_file_or_new_rule(
     assert f"Built under older rules\n  yellow {JANUARY}" in small.run("status").stdout
 
 
+@pytest.mark.slow
 def test_a_metric_is_added_by_one_edit_and_built_from_the_lake(small):
     catalogue = yaml.safe_load(catalogue_path().read_text())
     catalogue["components"]["long_trips"] = {
@@ -234,6 +237,7 @@ def test_every_output_of_a_synthetic_home_says_so(small):
     assert query(small.home, "select distinct is_synthetic from mart_source_audit") == [(True,)]
 
 
+@pytest.mark.slow
 def test_real_and_generated_trips_never_share_a_home(real_data, tmp_path):
     source, home = tmp_path / "source", Home(tmp_path / "home")
     source.mkdir()
@@ -307,6 +311,7 @@ def test_someones_own_folder_is_not_taken_for_a_home(small, tmp_path):
     assert "has no release yet" in run("metric", "trips", "--home", tmp_path, fails=True).stderr
 
 
+@pytest.mark.slow
 def test_a_new_zone_lookup_relabels_the_lake_with_no_source(small):
     for path in small.source.glob("*.parquet"):
         path.unlink()

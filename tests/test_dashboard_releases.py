@@ -14,6 +14,8 @@ from cityflow_assets.defs.assembly import build_definitions
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish.site import read_index
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "=<img src=x onerror=alert(1)>"
 
 

@@ -106,7 +106,7 @@ def test_app_companies_inside_fhv_and_its_impossible_dropoffs():
     rows = [
         {
             "dispatching_base_num": base,
-            "pickup_datetime": datetime(2018, 6, 1),
+            "pickup_datetime": datetime(2018, 6, 1, 8),
             "dropOff_datetime": datetime(year, 1, 1),
             "Affiliated_base_number": None,
         }
@@ -180,6 +180,7 @@ def test_a_copy_counts_once_and_two_versions_are_refused(home, folder):
         take(home)
 
 
+@pytest.mark.slow
 def test_bad_files_fail_alone_each_with_its_cause(home, folder, real_data):
     real = (real_data / "tlc" / "green_tripdata_2024-01.parquet").read_bytes()
     bad = {

@@ -91,6 +91,7 @@ DIMENSIONS = {
     "dropoff_borough": col("dropoff_borough"),
     "congestion_flow": col("congestion_flow"),
     "wav_request": col("is_wav_request"),
+    "request_source": col("request_source"),
 }
 
 

@@ -63,7 +63,7 @@ def test_a_saved_row_index_hides_no_duplicate():
 def test_rows_with_no_fare_are_never_duplicates():
     row = {
         "dispatching_base_num": "B00013",
-        "pickup_datetime": datetime(2024, 1, 2),
+        "pickup_datetime": datetime(2024, 1, 2, 8),
         "Affiliated_base_number": "B1",
     }
     assert judge([row, row]).audit.clean.rows == 2

@@ -32,6 +32,22 @@ def _contents(path: Path, only: set[str] | None = None) -> dict[str, object]:
         return found
 
 
+def _is_same(ours: object, theirs: object) -> bool:
+    """Each time DuckDB saves a view, it may list the columns of `* exclude (a, b)` in another order."""
+    if ours == theirs or not (isinstance(ours, str) and isinstance(theirs, str)):
+        return ours == theirs
+    import sqlglot
+
+    trees = [
+        sqlglot.parse_one(it, "duckdb", error_level=sqlglot.ErrorLevel.IGNORE)
+        for it in (ours, theirs)
+    ]
+    for star in (star for tree in trees for star in tree.find_all(sqlglot.exp.Star)):
+        for listed in filter(None, star.args.values()):
+            listed.sort(key=str)
+    return trees[0] == trees[1]
+
+
 def warehouse_changes(folder: Path) -> list[str]:
     """For a release's folder."""
     theirs, log, ours = folder / WAREHOUSE, folder / f"{WAREHOUSE}.wal", folder / CATALOG
@@ -56,5 +72,5 @@ def warehouse_changes(folder: Path) -> list[str]:
     return [
         f"{name} in {WAREHOUSE} was {'changed' if name in found else 'dropped'}."
         for name, content in expected.items()
-        if found.get(name) != content
+        if not _is_same(content, found.get(name))
     ]

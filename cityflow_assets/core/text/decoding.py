@@ -44,7 +44,8 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:
 def _within_limits(text: IO[str], path: Path) -> Iterator[str]:
     allowed = max(path.stat().st_size * MAX_EXPANSION, _ANY_FILE_CHARACTERS)
     for line in iter(partial(text.readline, MAX_LINE_CHARACTERS), ""):
-        if (allowed := allowed - len(line)) < 0:
+        # An empty line costs nearly as much to read as a row does.
+        if (allowed := allowed - max(len(line), 20)) < 0:
             raise CityflowError(f"{path.name} unpacks to over {MAX_EXPANSION} times its size.")
         if len(line) == MAX_LINE_CHARACTERS:
             raise CityflowError(f"{path.name} has a line of over {len(line):,} characters.")
