@@ -23,7 +23,9 @@ TAXI_METRICS = list(load_catalogue().for_services(["green"]).metrics)
 
 
 def metric(home, *arguments):
-    return json.loads(run("metric", *arguments, "--format", "json", "--home", home.root).stdout)
+    """An interval's last digit depends on the order in which threads added it up."""
+    said = run("metric", *arguments, "--format", "json", "--home", home.root).stdout
+    return json.loads(said, parse_float=lambda text: round(float(text), 10))
 
 
 @pytest.fixture(scope="module")
@@ -211,7 +213,12 @@ def test_the_page_keeps_bikes_out_of_its_totals_and_sets_them_against_taxis(mixe
 
 
 def test_the_panel_shows_simulated_rides_only_when_chosen(real, browser):
-    kinds = {"real": "fct_trip", "observed": "sim_trips where source = 'observed'"}
+    # The busiest docks have each kept one name under all their ids.
+    by_name = "start_station_name as start_station_id, end_station_name as end_station_id"
+    kinds = {
+        "real": f"(select * replace ({by_name}) from fct_trip)",
+        "observed": "sim_trips where source = 'observed'",
+    }
     # Every ride is in zone 265, which leaves the page's flows with no rows at all.
     with served(real.root) as url, visit(browser, f"{url}#top-flows", width=390) as page:
         assert show(page, "top-flows").get_attribute("data-state") == "empty"

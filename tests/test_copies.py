@@ -163,6 +163,10 @@ def test_parquet_of_other_types_gives_the_same_trips(change):
     assert (judged.trips.equals(clean.trips), judged.audit) == (True, clean.audit)
 
 
+def test_zeros_that_pad_yellows_fee_in_a_green_file_are_null():
+    assert judge(ROWS.with_columns(airport_fee=0.0)).trips["airport_fee_usd"].count() == 0
+
+
 def test_times_as_seconds_since_1970(tmp_path):
     ROWS.with_columns(TIMES.dt.epoch("s").cast(pl.UInt32)).write_parquet(tmp_path / "a.parquet")
     assert judge_file(tmp_path / "a.parquet", clock="new_york").trips.equals(judge(ROWS).trips)

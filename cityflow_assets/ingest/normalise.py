@@ -170,6 +170,9 @@ class Normaliser:
             for field in self.fields
             if FIELDS[field] == "money" and self.month >= codes.FEES_SINCE.get(field, "")
         }
+        if self.service.name == "green" and "airport_fee" in amounts:
+            # A table of both taxis pads it with zeros. Any other value fails a dbt test, as it should.
+            amounts["airport_fee"] = amounts["airport_fee"].replace(0, None)
         if parts := summed_total(self.fields, self.service.kind):
             rest = (self.number(part).fill_nan(0).fill_null(0) for part in parts[1:])
             amounts["total"] = reduce(add, rest, self.number(parts[0]))

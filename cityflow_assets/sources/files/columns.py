@@ -33,7 +33,7 @@ _TABLE: dict[str, tuple[Kind, str, str]] = {
     "black_car_fund": ("money", _APPS, "bcf"),
     "sales_tax": ("money", _APPS, "sales_tax"),
     "congestion_surcharge": ("money", f"{_TAXIS} {_APPS}", "congestion_surcharge"),
-    "airport_fee": ("money", f"yellow {_APPS}", "airport_fee"),
+    "airport_fee": ("money", f"{_TAXIS} {_APPS}", "airport_fee"),
     "cbd_congestion_fee": ("money", f"{_TAXIS} {_APPS}", "cbd_congestion_fee"),
     "driver_pay": ("money", _APPS, "driver_pay"),
     "distance": ("number", f"{_TAXIS} {_APPS}", "trip_distance trip_miles"),

@@ -17,8 +17,8 @@ from cityflow_assets.synthetic.truth import MARKER_COLUMN
 
 # A saved row number is not part of the trip, and would hide every duplicate.
 _INDEX = re.compile(r"|x|\d+|index|id|tripid|key|(unnamed|indexlevel|column|c)\d+")
-# Copies give a duration to services whose own files have none, and yellow's fee to green.
-_SAYS_NOTHING = ("trip_time", "airport_fee")
+_SAYS_NOTHING = "trip_time"
+"""Copies give a duration to services whose own files have none."""
 
 
 class NotTrips(CityflowError):
@@ -66,7 +66,7 @@ def _services(fields: dict[str, str], file: str) -> list[str]:
         having = [only] if only else SERVICES_OF[field]
         if "colour" in fields and {*having} & {*SERVICES_OF["colour"]}:
             having = SERVICES_OF["colour"]
-        if field in _SAYS_NOTHING:
+        if field == _SAYS_NOTHING:
             continue
         if not (left := [it for it in allowed if it in having]):
             raise CityflowError(
