@@ -14,5 +14,5 @@ import cityflow_assets.defs.private_api  # noqa: E402
 import cityflow_assets.defs.runs  # noqa: E402, F401
 
 gc.freeze()
-gc.set_threshold(50_000)
+gc.set_threshold(1_000_000)  # A worker collects after each run.
 gc.enable()

@@ -146,4 +146,3 @@ def trips_writer(
         yield write
         if len(waiting):  # An empty row group has no statistics, and the audit reads them.
             write_group(waiting)
-    pa.default_memory_pool().release_unused()  # Or dbt's needs would come on top.

@@ -59,7 +59,6 @@ def reconcile_rollups(
     """What differs in one month. `files` has those of each rollup, for these builds."""
     sums = ", ".join(f"{sql} as {name}" for name, sql in _MEASURES.items())
     dimensions = {}
-    db.execute("set perfect_ht_threshold = 18")  # A pair of zones is then a position in an array.
     for grain, sql in _GRAINS.items():
         each = (
             f"""select '{it.service}' as service, date '{it.month}-01' as month, *

@@ -27,9 +27,10 @@ def first_difference(
     differs = [f"({differ.format(name)})" for name in values]
     # A key that occurs twice on the right is matched twice, so the rows are counted as well.
     [(rows, expected_rows, wrong)] = db.execute(
-        f"""select count(*), (select count(*) from {left}), count(case when {" or ".join(differs)}
+        f"""with _left as materialized (select *, true as _is from {left})
+        select count(*), (select count(*) from _left), count(case when {" or ".join(differs)}
             or a._is is null or b._is is null then 1 end)
-        from (select *, true as _is from {left}) as a
+        from _left as a
         full join (select *, true as _is from {right}) as b on {same_key}"""
     ).fetchall()
     if not wrong and rows == expected_rows:
