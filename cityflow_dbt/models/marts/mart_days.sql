@@ -80,6 +80,6 @@ select
     source_month,
     date,
     trips,
-    not (is_gap or is_mostly_cut) as is_covered
+    not is_gap and not is_mostly_cut as is_covered
 from edges
 order by service, date
