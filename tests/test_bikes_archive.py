@@ -233,6 +233,14 @@ def test_generated_rides_stay_marked_out_of_their_zip(tmp_path):
         take(Home(tmp_path / "home"))
 
 
+def test_deleting_one_of_a_months_files_deletes_no_rides(tmp_path, real_data):
+    home, source = Home(tmp_path / "home"), tmp_path / "source"
+    _, jersey = save(source, {f"{MONTH}.csv": NEW + ride(), f"JC-{MONTH}.csv": NEW + ride("J")})
+    [build] = take(home, source=source, zones=real_data / "tlc").values()
+    jersey.unlink()
+    assert (build.audit.clean.rows, ask(home)[0]) == (2, [])
+
+
 def listing(files, token=None):
     entries = "".join(
         f"<Contents><Key>{name}</Key><ETag>{hash(body)}</ETag><Size>{len(body)}</Size></Contents>"

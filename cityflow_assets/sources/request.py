@@ -102,7 +102,7 @@ def accept_request(
         sync_zones(home, settings)  # The generated files depend on the map.
     notes: list[str] = []
     offers = survey(home, settings, scope, receipts, notes=notes)
-    if not offers and not settings.removed and (months or services or "source" in given):
+    if not offers and (months or services or "source" in given):
         asked = (
             " for " + " ".join(filter(None, [",".join(services), describe(months)]))
             if months or services
