@@ -94,7 +94,7 @@ class Build(BaseModel):
     """What was decided of times labelled UTC, and why."""
     lost: list[str] = []
     """Those of its quarantine and flagged files that were lost, and have empty ones in their place."""
-    crossing_rides: list[str] | None = None
+    crossing_rides: list[str] = []
     """Its bike rides that have an end in another month, whose file may hold them too."""
     ceded_rides: list[str] = []
     """Those that went into quarantine because an earlier month has them."""

@@ -18,6 +18,7 @@ from cityflow_assets.ingest.lake import read_zones, store_trips
 from cityflow_assets.ingest.lake_columns import COLUMNS
 from cityflow_assets.ingest.shared_rides import counted_twice
 from cityflow_assets.ingest.writer import trips_writer
+from cityflow_assets.sources.files.opened import scan
 
 _RIDE = pl.coalesce("ride_id", pl.format("{} {}", "bike_id", pl.col("pickup_at").dt.epoch("s")))
 
@@ -32,10 +33,6 @@ _REASONS: dict[str, Columns] = {
     "quarantine": {"rule": pl.String()},
     "flagged": {"flags": pl.List(pl.String)},
 }
-
-
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
 def with_lost_files_empty(home: Home, build: Build, staging: Path) -> Build:
@@ -54,7 +51,7 @@ def without_shared_rides(
     """Notes its rides that cross into another month, and quarantines those that an earlier month has."""
     if not SERVICES[build.service].is_filed_by_end:
         return build
-    old = {kind: _scan(build.files[kind].file(home)) for kind in INGESTED_FILES}
+    old = {kind: scan(build.files[kind].file(home)) for kind in INGESTED_FILES}
     filled = [name for name in build.audit.nulls if name in COLUMNS]
     crosses = (pl.col("pickup_at") < first_day(build.month)) | (
         pl.col("dropoff_at") >= first_day(shift(build.month, 1))

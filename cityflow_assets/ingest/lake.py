@@ -15,6 +15,7 @@ from cityflow_assets.ingest.identity import recount
 from cityflow_assets.ingest.lake_columns import COLUMNS, lake_version, partition
 from cityflow_assets.ingest.normalise import padded_id
 from cityflow_assets.ingest.writer import as_lake_columns, lake_name, trips_writer
+from cityflow_assets.sources.files.opened import scan
 
 _RENAMED = {"dropoff_lag_ms": "dropoff_at"}
 
@@ -46,7 +47,7 @@ def with_current_lake(home: Home, build: Build, connect: Connect, staging: Path)
     if build.lake_version == lake_version(home):
         return build
     files = {kind: build.files[kind].file(home) for kind in INGESTED_FILES}
-    trips = pl.scan_parquet(files["trips"], glob=False, hive_partitioning=False)
+    trips = scan(files["trips"])
     if build.lake_version is None:
         trips = _from_format_1(trips)
     filled = [lake_name(_RENAMED.get(name, name)) for name in build.audit.nulls]

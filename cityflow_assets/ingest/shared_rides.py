@@ -12,14 +12,14 @@ def earlier_rides(builds: Iterable[Build], service: str, month: str) -> set[str]
     return {
         ride
         for build in builds
-        if build.crossing_rides and build.service == service and build.month < month
+        if build.service == service and build.month < month
         for ride in build.crossing_rides
     }
 
 
 def counted_twice(builds: Iterable[Build], build: Build) -> set[str]:
     """The rides of `build` that an earlier one of `builds` has too."""
-    rides = {*(build.crossing_rides or ())}
+    rides = {*build.crossing_rides}
     return rides and rides & earlier_rides(builds, build.service, build.month)
 
 

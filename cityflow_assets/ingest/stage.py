@@ -31,6 +31,7 @@ from cityflow_assets.ingest.lake_columns import lake_version
 from cityflow_assets.ingest.normalise import Locate
 from cityflow_assets.ingest.rules import attempt, rules_version
 from cityflow_assets.sources.bike_files import read_name
+from cityflow_assets.sources.files.opened import scan
 from cityflow_assets.sources.files.reader import open_files, reading
 from cityflow_assets.sources.files.totals import count_source
 from cityflow_assets.sources.names import name_files
@@ -70,9 +71,7 @@ def _require_every_part(home: Home, built: Fetched, fetched: Fetched) -> None:
 
 def _require_yellow(trips: Path, zones: pl.DataFrame, name: str) -> None:
     """Green taxis may not pick up in central Manhattan or at the airports, where yellow ones mostly do."""
-    pickups = pl.scan_parquet(trips, glob=False, hive_partitioning=False).select(
-        zone_id="pickup_zone_id"
-    )
+    pickups = scan(trips).select(zone_id="pickup_zone_id")
     placed = pickups.join(zones.lazy().filter("is_mapped"), "zone_id")
     share = placed.select((pl.col("service_zone") == "Boro Zone").mean()).collect().item()
     if share and share > 0.5:

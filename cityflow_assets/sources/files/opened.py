@@ -1,6 +1,7 @@
 """A source file that is ready to be judged and counted."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
@@ -28,6 +29,11 @@ class Opened:
 
     def column(self, field: str) -> pl.Expr:
         return pl.selectors.by_name(self.match.fields[field]).as_expr()
+
+
+def scan(*paths: Path) -> pl.LazyFrame:
+    """Exactly these Parquet files, with no pattern expanded and no column made of their folders."""
+    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
 
 
 def sample(rows: pl.LazyFrame, count: int) -> pl.DataFrame:

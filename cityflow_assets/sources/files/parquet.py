@@ -13,7 +13,7 @@ from cityflow_assets.core.sql_text import read_parquet
 from cityflow_assets.core.text.header import plain
 from cityflow_assets.sources.files.columns import FIELDS, MEANINGS
 from cityflow_assets.sources.files.layouts import recognise
-from cityflow_assets.sources.files.opened import FILE_ROW, SAMPLE_ROWS, UNREADABLE, Opened
+from cityflow_assets.sources.files.opened import FILE_ROW, SAMPLE_ROWS, UNREADABLE, Opened, scan
 from cityflow_assets.sources.files.values import with_values
 from cityflow_assets.synthetic.truth import MARKER
 
@@ -38,10 +38,6 @@ def parquet_metadata(path: Path, name: str | None = None) -> dict[str, str]:
         raise CityflowError(f"{name or path.name} {cause}.") from None
 
 
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
-
-
 def _in_folders(path: Path, columns: Collection[str]) -> dict[str, str | None]:
     """Hive takes a column out of the files, and puts it in a folder such as `payment_type=1`."""
     held = {MEANINGS.get(plain(name)) for name in columns}
@@ -55,7 +51,7 @@ def _in_folders(path: Path, columns: Collection[str]) -> dict[str, str | None]:
 
 def parquet_columns(path: Path) -> list[str]:
     parquet_metadata(path)
-    names = [it for it in _scan(path).collect_schema() if it not in (UNREADABLE, FILE_ROW)]
+    names = [it for it in scan(path).collect_schema() if it not in (UNREADABLE, FILE_ROW)]
     return [*names, *_in_folders(path, names)]
 
 
@@ -78,7 +74,7 @@ def open_parquet(path: Path, service: str | None, months: Collection[str], scrat
     match = recognise(parquet_columns(path), path.name, service)
     try:
         with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
-            rows, count = _scan(_in_small_groups(path, file, scratch)), file.metadata.num_rows
+            rows, count = scan(_in_small_groups(path, file, scratch)), file.metadata.num_rows
             # Spark's older type for times is meant for UTC's, though it carries no label.
             instants = [it.name for it in file.schema if it.physical_type == "INT96"]
     except (pa.ArrowException, OSError) as error:

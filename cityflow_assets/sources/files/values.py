@@ -13,7 +13,7 @@ from cityflow_assets.core.text.numbers import has_decimal_commas, number_sql, pa
 from cityflow_assets.core.text.records import NULLS
 from cityflow_assets.core.text.times import Reading, choose_reading
 from cityflow_assets.sources.files.columns import FIELDS
-from cityflow_assets.sources.files.opened import FILE_ROW, UNREADABLE, Opened, sample
+from cityflow_assets.sources.files.opened import FILE_ROW, UNREADABLE, Opened, sample, scan
 
 MAX_UNREADABLE_SHARE = 0.2
 LINE = "line_in_file"
@@ -161,7 +161,7 @@ def with_values(
             for name, kind in kinds.items()
             if kind == "money"
         ]
-        rows = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
+        rows = scan(*parts)
         source = replace(
             source,
             sql=f"(select {', '.join(amounts) or 'null'} from {source.sql})",
