@@ -1,8 +1,9 @@
 """The seeded studies behind docs/statistics.md. Prints its tables as Markdown.
 
-    python benchmarks/calibration.py [intervals alarms power zones congestion real] [--green HOME]
+    python benchmarks/calibration.py [STUDY ...] [--green HOME]
 
-HOME holds the real green months of 2022 to 2025, and adds the studies on real data.
+HOME holds the real green months of 2022 to 2025, and adds the studies on real data. Those on real
+yellow also need CITYFLOW_TEST_DATA.
 """
 
 import argparse
@@ -50,51 +51,54 @@ def noises(green):
     return cases
 
 
-def alarms(runs, green):
-    penalties = (12, 16, 20, 24)
-    table(
-        f"Runs with a false changepoint, of {runs(300)} with no step",
-        ["Noise", *(f"Penalty {it}" for it in penalties)],
-        (
-            [name]
-            + [
-                simulations.changepoint_rates(runs(300), penalty=it, seed=1, **case)["false"]
-                for it in penalties
-            ]
-            for name, case in noises(green).items()
-        ),
-    )
-
-
-def power(runs, green):
+def changepoints(runs, green):
     def row(step, case):
         rates = simulations.changepoint_rates(runs(200), step, seed=2, **case)
-        covered = rates["covered"] / max(rates["seen"], 1e-9)
-        return [rates["seen"], rates["dated"], rates["sized"], covered, rates["false"]]
+        if not step:
+            return ["", "", rates["false"]]
+        return [rates["dated"], rates["covered"] / max(rates["seen"], 1e-9), rates["false"]]
 
     table(
-        f"Runs in which a step is found, of {runs(200)}",
-        ["Noise", "Step", "Within 28 days", "Within 3 days", "And 2 points", "Covered", "Another"],
+        f"Of {runs(200)} runs",
+        ["Noise", "Step", "Within 3 days", "Covered", "A false change"],
         (
             [name, f"{step:+.0%}", *row(step, case)]
             for name, case in noises(green).items()
-            for step in (0.12, -0.12 if not case else 0.25)
+            for step in (0, 0.25 if case else 0.12)
         ),
     )
+
+
+def planted(_runs, green):
+    if not green:
+        return
+    everything, trips = simulations.real_green(green)
+
+    def row(first, last):
+        days = simulations.calendar(f"{first}-01-01", f"{last}-12-31")
+        own = trips[everything.is_in(days.dates)]
+        rates = simulations.planted_step_rates(days, own).values()
+        return [f"{first} to {last}", *rates, len(simulations.decompose(days, own).changes)]
+
+    spans = ((2022, 2023), (2023, 2024), (2024, 2025), (2022, 2025))
+    header = ["Real green", "+20% found", "-20% found", "Changes if untouched"]
+    table("A step planted every 11 days in turn", header, (row(*it) for it in spans))
 
 
 def zones(runs, _green):
     table(
-        "200 zones",
+        "200 zones and two vendors",
         ["Days", "Runs", "p under 0.05", "Any survives", "Any flagged", "Found", "False flags"],
         (
             [
                 days,
                 runs(count),
-                *simulations.zone_false_alarms(runs(count), days, seed=1).values(),
-                *simulations.zone_power(runs(20), days, seed=2).values(),
+                *simulations.zone_false_alarms(
+                    runs(count), days, seed=1, vendors=(0.75, 0.25)
+                ).values(),
+                *simulations.zone_power(runs(20), days, seed=2, vendors=(0.75, 0.25)).values(),
             ]
-            for days, count in ((31, 300), (91, 200), (365, 100))
+            for days, count in ((31, 100), (365, 50))
         ),
     )
 
@@ -116,13 +120,24 @@ def real(runs, green):
     table("Real zones", ["Flagged in 2022 and 2023", "Same sign in 2024 and 2025"], [counts])
 
 
-def congestion(runs, _green):
-    covered = simulations.congestion_coverage(runs(4000), seed=1)
-    table("A planted change of -4%", ["Runs", "Covered"], [[runs(4000), covered]])
+def placebos(runs, green):
+    covered = simulations.congestion_coverage(runs(2000), seed=1)
+    table("A planted change of -4%", ["Runs", "Covered"], [[runs(2000), covered]])
+    series = {"Green": simulations.real_green(green)} if green else {}
+    if folder := os.environ.get("CITYFLOW_TEST_DATA"):
+        series["Yellow"] = simulations.real_yellow(Path(folder))
+    table(
+        "Intervals that exclude zero",
+        ["Real trips", "Congestion: dates", "Exclude zero", "`--vs year`: periods", "Exclude zero"],
+        (
+            [name, *simulations.placebo_rate(*it), *simulations.yearly_change_misses(*it)]
+            for name, it in series.items()
+        ),
+    )
 
 
 def main():
-    studies = {it.__name__: it for it in (intervals, alarms, power, zones, congestion, real)}
+    studies = {it.__name__: it for it in (intervals, changepoints, planted, zones, placebos, real)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))
     parser.add_argument("--green", type=Path, metavar="HOME")

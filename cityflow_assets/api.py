@@ -18,6 +18,7 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
 from cityflow_assets.query import answers
+from cityflow_assets.query.frames import to_frame
 from cityflow_assets.query.questions import read_question
 from cityflow_assets.query.sql import engine_errors, run_sql
 from cityflow_assets.warehouse.reading import open_warehouse
@@ -52,12 +53,12 @@ class Warehouse:
     def sql(self, query: str) -> pl.DataFrame:
         """As `cityflow sql`: read-only, and able to name Parquet and CSV paths."""
         with run_sql(self.home, query) as result:
-            return pl.DataFrame(result.rows if result else None)
+            return to_frame(result) if result else pl.DataFrame()
 
     def metrics(self) -> pl.DataFrame:
         """The name, unit and description of each metric."""
         with open_warehouse(self.home) as (db, _):
-            return pl.DataFrame(answers.list_metrics(db, self.home).rows)
+            return to_frame(answers.list_metrics(db, self.home))
 
     def metric(
         self,
@@ -68,6 +69,8 @@ class Warehouse:
         services: Values = (),
         top: int | None = None,
         details: bool = False,
+        vs: Values | None = None,
+        rank: str | None = None,
     ) -> pl.DataFrame:
         """As `cityflow metric`: the dimensions, then each metric with its `_low` and `_high`."""
         filters = [f"{name}={','.join(_listed(it))}" for name, it in (where or {}).items()]
@@ -75,10 +78,11 @@ class Warehouse:
             question = read_question(
                 db, catalogue, names, _listed(by), filters, _listed(months), _listed(services)
             )
-            for remark in answers.answer(db, catalogue, question):
-                if "95% intervals" not in remark:
+            earlier = None if vs is None else ",".join(_listed(vs))
+            for remark in answers.answer(db, catalogue, question, earlier):
+                if "95% intervals" not in remark and not remark.startswith("Compared:"):
                     warnings.warn(remark, CityflowWarning, stacklevel=2)
-            return pl.DataFrame(answers.select_answer(db, catalogue, question, details, top).rows)
+            return to_frame(answers.select_answer(db, catalogue, question, details, top, rank))
 
 
 def open_home(path: str | Path | None = None) -> Warehouse:

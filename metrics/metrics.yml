@@ -1,7 +1,7 @@
 # Every number that cityflow reports is defined here, once. The rollups, the published files, the
 # CLI, the dashboard and docs/metrics.md are all derived from this file.
 
-# What trips can be grouped and filtered by. `sql` reads fct_trip, or the dimension named by `of`.
+# What trips can be grouped and filtered by. `sql` reads fct_trip, or the dimensions named by `of`.
 # `type` is for the documentation. `bins` gives each bin's width from a lower edge on; a bin
 # is known by its own lower edge.
 # A dimension, component or table with `services` is of those alone, and costs the others nothing.
@@ -9,9 +9,17 @@ dimensions:
   service: {sql: service, type: varchar, description: "Kind of trip: yellow, green, fhv, fhvhv or citibike."}
   operator: {sql: operator, type: varchar, description: "The meter vendor of a taxi, or the company that dispatched a ride."}
   payment_type: {sql: payment_type, type: varchar, description: How the rider paid.}
+  rate_code: {sql: rate_code_id, type: integer, description: "The rate that a taxi's meter was set to, as in dim_ratecode."}
   month: {sql: source_month, type: date, description: First day of the month of the source file.}
   year: {of: month, sql: year(month)::smallint, type: smallint, description: Calendar year of the source file.}
+  quarter: {of: month, sql: "year(month) || '-Q' || quarter(month)", type: varchar, description: "Calendar quarter of the source file, such as 2024-Q1."}
   date: {sql: pickup_date, type: date, description: Day of the pickup in New York.}
+  week: {of: date, sql: "date_trunc('week', date)::date", type: date, description: The Monday that begins the pickup's week.}
+  holiday:
+    of: date
+    sql: coalesce((select holiday_name from dim_date where date_day = date), 'none')
+    type: varchar
+    description: The federal holiday on the day of the pickup, or none.
   weekday:
     of: date
     sql: dayname(date)
@@ -25,8 +33,23 @@ dimensions:
     type: varchar
     description: Whether the pickup was on a Saturday or Sunday.
   hour: {sql: pickup_hour, type: tinyint, description: "Hour of the pickup on New York's clock, from 0 to 23."}
+  day_part:
+    of: hour
+    sql: (select dim_hour.day_part from dim_hour where hour_of_day = hour)
+    values: [overnight, morning_peak, midday, evening_peak, night]
+    type: varchar
+    description: "Part of the day: overnight from 0:00, morning_peak from 6:00, midday from 10:00, evening_peak from 16:00 and night from 20:00."
   pickup_zone: {sql: pickup_zone_id, type: smallint, description: Id of the taxi zone where the trip began.}
   dropoff_zone: {sql: dropoff_zone_id, type: smallint, description: Id of the taxi zone where the trip ended.}
+  airport:
+    of: [pickup_zone, dropoff_zone]
+    sql: >-
+      coalesce(
+      case pickup_zone when 132 then 'JFK' when 138 then 'LaGuardia' when 1 then 'Newark' end,
+      case dropoff_zone when 132 then 'JFK' when 138 then 'LaGuardia' when 1 then 'Newark' end, 'none')
+    values: [JFK, LaGuardia, Newark, none]
+    type: varchar
+    description: The airport where the trip began, or else where it ended, or none.
   borough: {sql: pickup_borough, type: varchar, description: Borough where the trip began.}
   dropoff_borough: {sql: dropoff_borough, type: varchar, description: Borough where the trip ended.}
   congestion_flow:
@@ -44,8 +67,8 @@ dimensions:
   end_station_name: {sql: end_station_name, services: [citibike], type: varchar, description: Name of the station where a bike ride ended.}
   duration_bin: {sql: duration_seconds, bins: {0: 60, 3600: 300}, type: integer, description: Trip duration in seconds.}
   wait_bin: {sql: wait_seconds, bins: {0: 30, 1200: 300}, type: integer, description: Wait for the pickup in seconds.}
-  distance_bin: {sql: distance_miles, bins: {0: 0.5, 30: 270.5}, type: float, description: Trip distance in miles.}
-  fare_bin: {sql: fare_usd, bins: {0: 2.5, 150: 1850.5}, type: float, description: Fare in dollars.}
+  distance_bin: {sql: distance_miles, bins: {0: 0.5, 30: 2.5}, type: float, description: Trip distance in miles.}
+  fare_bin: {sql: fare_usd, bins: {0: 2.5, 150: 10}, type: float, description: Fare in dollars.}
 
 # Quantities that add up across any grouping. Each is one of:
 #   count: an expression whose non-NULL values are counted
@@ -71,6 +94,11 @@ components:
   tip_fare_usd: {sum: fare_usd, where: tip_usd is not null, decimals: 2, description: Fares of trips that could record a tip.}
   tip_trips: {count: tip_usd, description: Trips that could record a tip.}
   tipped_trips: {count: "*", where: tip_usd > 0, description: Trips with a recorded tip above zero.}
+  # A card trip with rate code 99 is paid for by a programme, so no rider chose whether to tip.
+  card_tip_usd: {sum: tip_usd, where: "payment_type = 'card' and rate_code_id is distinct from 99 and fare_usd is not null", decimals: 2, description: Tips on riders' card trips.}
+  card_tip_fare_usd: {sum: fare_usd, where: "payment_type = 'card' and rate_code_id is distinct from 99 and tip_usd is not null", decimals: 2, description: Fares of riders' card trips with a known tip.}
+  card_tip_trips: {count: tip_usd, where: "payment_type = 'card' and rate_code_id is distinct from 99", description: Riders' card trips with a known tip.}
+  card_tipped_trips: {count: "*", where: "payment_type = 'card' and rate_code_id is distinct from 99 and tip_usd > 0", description: Riders' card trips with a tip above zero.}
   airport_trips: {count: "*", where: is_airport_trip, description: "Trips to or from JFK, LaGuardia or Newark."}
   unknown_zone_trips: {count: "*", where: pickup_zone_id = 264 or dropoff_zone_id = 264, description: Trips with an end in no known zone.}
   outside_city_trips: {count: "*", where: pickup_zone_id = 265 or dropoff_zone_id = 265, description: Trips with an end outside the city.}
@@ -105,10 +133,6 @@ components:
   card_trips: {of: trips, payment_types: [card], description: Trips paid by card.}
   known_payment_trips: {of: trips, payment_types: [card, cash, no_charge, dispute], description: Taxi trips that say how they were settled.}
   cash_fare_usd: {of: fare_usd, payment_types: [cash], description: Fares paid in cash.}
-  card_tip_usd: {of: tip_usd, payment_types: [card], description: Tips on card trips.}
-  card_tip_fare_usd: {of: tip_fare_usd, payment_types: [card], description: Fares of card trips with a known tip.}
-  card_tip_trips: {of: tip_trips, payment_types: [card], description: Card trips with a known tip.}
-  card_tipped_trips: {of: tipped_trips, payment_types: [card], description: Card trips with a tip above zero.}
   flex_tip_usd: {of: tip_usd, payment_types: [flex], description: Tips on Flex Fare trips.}
   flex_tip_fare_usd: {of: tip_fare_usd, payment_types: [flex], description: Fares of Flex Fare trips with a known tip.}
   app_tip_usd: {of: tip_usd, payment_types: [app], description: Tips on app trips.}
@@ -216,13 +240,13 @@ metrics:
     interval: blocks
   tip_rate:
     label: Card tip rate
-    description: Tips over fares on taxi trips paid by card.
+    description: Tips over fares on taxi trips paid by card, less the centrally paid ones of rate code 99.
     formula: card_tip_usd / card_tip_fare_usd
     unit: share
     interval: blocks
   tipped_share:
     label: Card trips tipped
-    description: The share of card trips with any tip.
+    description: The share of card trips with any tip, less the centrally paid ones of rate code 99.
     formula: card_tipped_trips / card_tip_trips
     unit: share
     interval: wilson
@@ -329,6 +353,30 @@ metrics:
     coverage: bike_known_trips
     unit: share
     interval: wilson
+  median_fare:
+    label: Median fare
+    description: Half of fares are lower than this. It is interpolated within its bin.
+    formula: quantile(fare_bin, 0.5)
+    unit: usd
+    interval: none
+  p90_fare:
+    label: 90th percentile fare
+    description: Nine in ten fares are lower than this. It is interpolated within its bin.
+    formula: quantile(fare_bin, 0.9)
+    unit: usd
+    interval: none
+  median_distance_mi:
+    label: Median distance
+    description: Half of trips are shorter than this. It is interpolated within its bin.
+    formula: quantile(distance_bin, 0.5)
+    unit: miles
+    interval: none
+  p90_distance_mi:
+    label: 90th percentile distance
+    description: Nine in ten trips are shorter than this. It is interpolated within its bin.
+    formula: quantile(distance_bin, 0.9)
+    unit: miles
+    interval: none
   median_duration_min:
     label: Median duration
     description: Half of trips are shorter than this. It is interpolated within its bin.
@@ -377,8 +425,8 @@ rollups:
     description: Trips by month, hour and pickup zone.
   rollup_zone_day:
     from: fct_trip
-    by: [operator, payment_type, date, borough, pickup_zone]
-    description: Every component by day and pickup zone.
+    by: [operator, payment_type, rate_code, date, borough, pickup_zone]
+    description: Every component by day, pickup zone and rate code.
   rollup_flow:
     from: fct_trip
     by: [operator, borough, pickup_zone, dropoff_borough, dropoff_zone]

@@ -12,6 +12,7 @@ import pyarrow as pa
 from scipy.signal import lfilter
 from scipy.special import expit, logit
 
+from cityflow_assets.query.answers import answer
 from cityflow_assets.statistics import congestion
 from cityflow_assets.statistics.days import fetch, read_calendar
 from cityflow_assets.statistics.decomposition import decompose
@@ -19,6 +20,7 @@ from cityflow_assets.statistics.steps import PENALTY
 from cityflow_assets.statistics.zones import compare_zones
 from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
 from cityflow_assets.warehouse.metrics.metric_sql import metric_sql
+from cityflow_assets.warehouse.metrics.query import Question
 
 DIM_DATE = (files("cityflow_dbt") / "models/dimensions/dim_date.sql").read_text()
 WEEK = np.array([0.97, 1.04, 1.09, 1.12, 1.07, 0.90, 0.81])
@@ -140,30 +142,56 @@ def changepoint_rates(runs, step=0.0, noise=None, years=4, penalty=PENALTY, seed
     return {key: np.mean([it[key] for it in outcomes]) for key in outcomes[0]}
 
 
-def simulated_zones(rng, days, zones=200, effects=None, share=0.88):
+def planted_step_rates(days, trips, every=11):
+    """A step of 20% is planted in real trips at each date in turn: the shares found within a week."""
+    count, rates = len(trips), {}
+    for step in (0.2, -0.2):
+        found = []
+        for at in range(60, count - 60, every):
+            changes = decompose(days, trips * np.where(np.arange(count) >= at, 1 + step, 1)).changes
+            found.append(
+                any(
+                    abs((it["change_date"] - days.dates[at].item()).days) <= 7
+                    and it["relative_change"] * step > 0
+                    for it in changes
+                )
+            )
+        rates[step] = np.mean(found)
+    return rates
+
+
+def zone_statistics(rows):
+    """The tables of zone comparisons, from an Arrow table in the shape of `rollup_zone_day`."""
+    db = duckdb.connect()
+    db.register("rollup_zone_day", rows)
+    return dict(compare_zones(db))
+
+
+def simulated_zones(rng, days, zones=200, effects=None, share=0.88, vendors=(1.0,), artefacts=()):
     """The comparisons of zones from 0.3 to 3,000 trips a day, the largest last.
 
     The service has day effects and a weekly cycle, each zone has day effects of its own, and zones
-    differ in which weekdays they are busy. `effects` adds to the shares of some zones.
+    differ in which weekdays they are busy. `effects` adds to the shares of some zones. `vendors`
+    are shares of the trips, and in the zones `artefacts` the first of them records almost no tip.
     """
     dates = np.datetime64("2024-01-01") + np.arange(days)
     cycle = WEEK[weekday_of(dates)]
-    sizes = np.geomspace(0.3, 3000, zones)[:, None]
+    sizes = np.geomspace(0.3, 3000, zones)[:, None] * np.array(vendors)[:, None, None]
     trips = rng.poisson(sizes * cycle ** rng.uniform(-2, 2, (zones, 1)))
     usual = expit(logit(share) + np.log(cycle) + day_effects(rng, days, 0.1))
-    own = day_effects(rng, trips.shape, 0.15) * rng.lognormal(0, 0.3, (zones, 1))
-    shares = usual + own * usual * (1 - usual)
+    own = day_effects(rng, (zones, days), 0.15) * rng.lognormal(0, 0.3, (zones, 1))
+    shares = np.tile(usual + own * usual * (1 - usual), (len(vendors), 1, 1))
     for zone, effect in (effects or {}).items():
-        shares[zone] += effect
-    columns = {"pickup_zone": np.arange(zones)[:, None], "date": dates, "tip_trips": trips}
-    columns["tipped_trips"] = rng.binomial(trips, shares.clip(0, 1))
-    db = duckdb.connect()
+        shares[:, zone] += effect
+    shares[0, list(artefacts)] = 0.02
+    tipped = rng.binomial(trips, shares.clip(0, 1))
+    columns = {"service": "green", "payment_type": "card", "rate_code": 1, "date": dates}
+    columns["operator"] = np.arange(len(vendors)).astype(str)[:, None, None]
+    columns["pickup_zone"] = np.arange(zones)[:, None]
+    for prefix in ("", "card_"):
+        columns |= {f"{prefix}tip_trips": trips, f"{prefix}tipped_trips": tipped}
     flat = [it.ravel() for it in np.broadcast_arrays(*columns.values())]
-    db.register("given", pa.table(flat, list(columns)))
-    db.execute(
-        "create view rollup_zone_day as select *, 'green' as service, 'card' as payment_type from given"
-    )
-    return dict(compare_zones(db))["zone_comparisons"]
+    return zone_statistics(pa.table(flat, list(columns)))["zone_comparisons"]
 
 
 def zone_false_alarms(runs, days, seed=0, **options):
@@ -178,28 +206,101 @@ def zone_false_alarms(runs, days, seed=0, **options):
     }
 
 
-def zone_power(runs, days, seed=0):
+def zone_power(runs, days, seed=0, **options):
     """Six zones of 30 to 300 trips a day are 5 points off: the shares found, and found falsely."""
     effects = {zone: 0.05 * (-1) ** index for index, zone in enumerate(range(100, 151, 10))}
     hits = flags = 0
     for run in range(runs):
-        found = simulated_zones(np.random.default_rng([seed, run]), days, effects=effects)
+        found = simulated_zones(
+            np.random.default_rng([seed, run]), days, effects=effects, **options
+        )
         flagged = set(found["zone_id"][found["is_flagged"]].tolist())
         hits, flags = hits + len(flagged & set(effects)), flags + len(flagged)
     return {"found": hits / runs / len(effects), "false": 1 - hits / max(flags, 1)}
 
 
+def congestion_limits(days, trips, start):
+    """The estimate and interval at `start`, with NaN for the trips of a day that is not loaded."""
+    loaded = ~np.isnan(trips)
+    windows = congestion.find_windows(days, loaded, loaded, start)
+    return congestion.with_interval(congestion.measure(windows, trips, np.ones(len(trips)))[1])
+
+
 def congestion_coverage(runs, effect=-0.04, seed=0):
     days = calendar()
-    everything = np.ones(len(days.dates), bool)
-    window = congestion.find_window(days, everything, everything, congestion.START)
     rng, covered = np.random.default_rng(seed), 0
     usual = usual_trips(rng, days) * np.where(days.dates >= congestion.START, 1 + effect, 1)
     for noise in day_effects(rng, (runs, len(usual)), 0.04):
-        _, change = congestion.measure(window, rng.poisson(usual * (1 + noise)), 1.0 * everything)
-        _, low, high = congestion.interval(window, change)
+        _, low, high = congestion_limits(days, rng.poisson(usual * (1 + noise)), congestion.START)
         covered += low <= effect <= high
     return covered / runs
+
+
+def placebo_rate(days, trips):
+    """How many weeks on which nothing began get an interval, and the share that exclude zero.
+
+    Each week's interval is from the placebos whose windows do not reach it.
+    """
+    loaded = np.ones(len(trips), bool)
+    windows = congestion.find_windows(days, loaded, loaded, days.dates[congestion.YEAR + 91])
+    changes, first = congestion.measure(windows, trips, 1.0 * loaded)[1][1:], windows.days[1:, 0]
+    _, low, high = np.array(
+        [
+            congestion.with_interval(np.r_[change, changes[np.abs(first - day) >= 91]])
+            for change, day in zip(changes, first, strict=True)
+        ]
+    ).T
+    return int(np.isfinite(low).sum()), np.mean((low * high)[np.isfinite(low)] > 0)
+
+
+def real_green(db):
+    return calendar(), fetch(
+        db, "select sum(trips)::double as n from mart_days group by date order by date"
+    )["n"]
+
+
+def real_yellow(real_data):
+    rows = duckdb.execute(
+        "select trips::double as n from read_csv(?) where area = 'total' order by date",
+        [str(real_data / "reference" / "yellow_daily_trips.csv")],
+    )
+    return calendar("2009-01-01", "2017-12-31"), rows.fetchnumpy()["n"]
+
+
+def daily_warehouse(days, trips):
+    """As much of a warehouse as a question about these daily trips reads."""
+    db = duckdb.connect()
+    db.register("given", pa.table({"date": days.dates, "trips": trips.astype(int)}))
+    db.execute(
+        f"""create table dim_date as {DIM_DATE};
+        create table rollup_day as select 'green' as service, 'Curb' as operator, date, trips,
+          date_trunc('month', date)::date as month from given;
+        create table mart_days as select service, month as source_month, date, true as is_covered
+          from rollup_day;
+        create table mart_source_audit as select distinct service, source_month from mart_days"""
+    )
+    return db
+
+
+def yearly_changes(days, trips, by):
+    """What `--vs year` gives for each month, quarter or year: the changes, and their limits."""
+    db = daily_warehouse(days, trips)
+    answer(db, load_catalogue(), Question(["trips"], [by]), "year")
+    return fetch(
+        db, "select trips_change, trips_change_low, trips_change_high from answer"
+    ).values()
+
+
+def yearly_change_misses(days, trips):
+    """With a series' steady trend taken out: how many intervals, and the share that exclude zero."""
+    years = np.arange(len(trips)) / 365.25
+    growth = np.log(trips[-365:].sum() / trips[:365].sum()) / years[-365]
+    found = [
+        yearly_changes(days, trips / np.exp(growth * years), it)
+        for it in ("month", "quarter", "year")
+    ]
+    signs = np.concatenate([low * high for _, low, high in found])
+    return int(np.isfinite(signs).sum()), np.mean(signs[np.isfinite(signs)] > 0)
 
 
 def real_residuals(db):
@@ -225,19 +326,11 @@ def zones_that_replicate(db):
     """Zones flagged in 2022 and 2023 and tested in 2024 and 2025, and how many keep their sign."""
     halves = []
     for years in ("2022, 2023", "2024, 2025"):
-        half = duckdb.connect()
         rows = db.sql(f"from rollup_zone_day where year(date) in ({years})").to_arrow_table()
-        half.register("rollup_zone_day", rows)
-        halves.append(
-            {
-                (it["payment_type"][0], zone): (flagged, np.sign(difference))
-                for table, it in compare_zones(half)
-                if table == "zone_comparisons"
-                for zone, flagged, difference in zip(
-                    it["zone_id"], it["is_flagged"], it["difference"], strict=True
-                )
-            }
-        )
+        it = zone_statistics(rows)["zone_comparisons"]
+        keys = zip(it["payment_type"], it["zone_id"], strict=True)
+        found = zip(it["is_flagged"], np.sign(it["difference"]), strict=True)
+        halves.append(dict(zip(keys, found, strict=True)))
     early, late = halves
     kept = [
         sign == late[key][1] for key, (flagged, sign) in early.items() if flagged and key in late

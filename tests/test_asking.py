@@ -151,11 +151,11 @@ def test_the_python_api_gives_polars_frames(green_home):
         "trips", "tip_rate", by="month", months="2024-01", where={"hour": range(24)}
     )
     assert found.select("month", "trips", pl.col("tip_rate").round(6)).rows() == [
-        ("2024-01", 56_183, 0.197683)
+        ("2024-01", 56_183, 0.197724)
     ]
     assert found["tip_rate_low"][0] < found["tip_rate"][0] < found["tip_rate_high"][0]
     revenue = city.sql("select sum(total_usd) from fct_trip where source_month = '2024-01-01'")
-    assert revenue.item() == Decimal("1266961.18")
+    assert revenue.item() == 1266961.18
     assert "tip_rate" in city.metrics()["metric"]
     with pytest.warns(CityflowWarning, match="Not loaded"):
         city.metric("trips", months="2021-12..2022-01")
@@ -168,7 +168,7 @@ def test_top_ranks_and_a_table_suits_its_reader(small, monkeypatch):
     busiest = "select pickup_zone_id, count(*) from fct_trip group by 1 order by 2 desc, 1 limit 3"
     found = json.loads(small.run(*asked, "--format", "json").stdout)
     assert [(it["pickup_zone"], it["trips"]) for it in found] == query(small.home, busiest)
-    assert found[0]["trips_low"] is None
+    assert found[0]["trips_low"] is None and found[0]["pickup_zone_name"].startswith("Schematic")
     header = small.run(*asked).stdout.split("\n")[0].split()
     assert header[:5] == ["pickup_zone", "pickup_zone_name", "trips", "mean_fare", "mean_fare_low"]
     assert "at least 1" in small.run(*asked[:-1], "0", fails=True).stderr

@@ -81,6 +81,20 @@ def test_the_gate_catches_any_altered_digit_and_a_figure_with_no_query(warehouse
     assert list(false_claims("Real riders tip 19.4%.", warehouses))
 
 
+def cookbook_answers():
+    """Each command of the cookbook, with the output that it shows."""
+    return re.findall(
+        r"```console\n\$ cityflow (.*?)\n(?!  \w)(.*?)```", PAGES["docs/cookbook.md"], re.DOTALL
+    )
+
+
+def test_the_cookbook_shows_what_its_commands_print(green_home, real_data, monkeypatch):
+    monkeypatch.chdir(real_data)
+    assert len(cookbook_answers()) == 10
+    for command, shown in cookbook_answers():
+        assert run(*shlex.split(command), "--home", green_home.root).stdout == shown, command
+
+
 def test_what_is_generated_from_metrics_yml_is_current(tmp_path):
     def contents(root):
         paths = [root / "docs" / "metrics.md", *root.glob("cityflow_dbt/models/rollups/*")]

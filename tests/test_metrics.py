@@ -34,6 +34,7 @@ def either_end(*zones):
 TIP, FARE, TOTAL, PAY = col("tip_usd"), col("fare_usd"), col("total_usd"), col("driver_pay_usd")
 MILES, MINUTES, WAIT = col("distance_miles"), col("duration_seconds") / 60, col("wait_seconds") / 60
 RATE = col("rate_code_id")
+RIDER_CARD = paid("card") & RATE.ne_missing(99)
 
 EXPECTED = {
     "trips": pl.len(),
@@ -50,10 +51,10 @@ EXPECTED = {
     "mean_speed_mph": ratio(MILES, MINUTES / 60),
     "revenue_per_mile": ratio(TOTAL, MILES),
     "mean_passengers": col("passenger_count").mean(),
-    "tip_rate": ratio(TIP, FARE, paid("card")),
-    "tipped_share": (TIP > 0).filter(paid("card")).mean(),
+    "tip_rate": ratio(TIP, FARE, RIDER_CARD),
+    "tipped_share": (TIP > 0).filter(RIDER_CARD).mean(),
     "naive_tip_rate": ratio(
-        pl.when(paid("cash")).then(0).otherwise(TIP), FARE, paid("card", "cash")
+        pl.when(paid("cash")).then(0).otherwise(TIP), FARE, RIDER_CARD | paid("cash")
     ),
     "flex_tip_rate": ratio(TIP, FARE, paid("flex")),
     "app_tip_rate": ratio(TIP, FARE, paid("app")),
@@ -68,6 +69,10 @@ EXPECTED = {
     "mean_wait_min": WAIT.mean(),
     "wav_request_share": col("is_wav_request").mean(),
     "shared_share": col("is_shared_match").mean(),
+    "median_fare": FARE.median(),
+    "p90_fare": FARE.quantile(0.9),
+    "median_distance_mi": MILES.median(),
+    "p90_distance_mi": MILES.quantile(0.9),
     "median_duration_min": MINUTES.median(),
     "p90_duration_min": MINUTES.quantile(0.9),
     "median_wait_min": WAIT.median(),
@@ -75,7 +80,26 @@ EXPECTED = {
 }
 
 AT = col("pickup_at").dt
+AIRPORTS = {1: "Newark", 132: "JFK", 138: "LaGuardia"}
+HOLIDAYS = {
+    "12-25": "Christmas Day",
+    "01-01": "New Year's Day",
+    "01-20": "Martin Luther King Jr. Day",
+}
+DAY_PARTS = ["overnight", "morning_peak", "midday", "evening_peak", "night"]
 DIMENSIONS = {
+    "rate_code": RATE,
+    "quarter": pl.format("{}-Q{}", AT.year(), AT.quarter()),
+    "week": AT.truncate("1w").dt.strftime("%F"),
+    "holiday": AT.strftime("%m-%d").replace_strict(HOLIDAYS, default="none"),
+    "day_part": AT.hour().cut([5, 9, 15, 19], labels=DAY_PARTS).cast(pl.String),
+    "airport": pl.coalesce(
+        *(
+            col(f"{end}_zone_id").replace_strict(AIRPORTS, default=None)
+            for end in ("pickup", "dropoff")
+        ),
+        pl.lit("none"),
+    ),
     "service": col("service"),
     "operator": col("operator"),
     "payment_type": col("payment_type"),
@@ -123,8 +147,9 @@ def assert_equal(rows, trips, names, by):
     for row in expected:
         key = tuple(row[name] for name in by)
         for name in names:
-            # A quantile is read from a histogram, with bins of a minute or less.
-            slack = 0.5 if name.startswith(("median_", "p90_")) else 1e-9
+            # A quantile is read from a histogram, and is right to within half a bin.
+            slack = 1.25 if name.endswith("_fare") else 0.5
+            slack = slack if name.startswith(("median_", "p90_")) else 1e-9
             value = row[name] and pytest.approx(row[name], rel=1e-9, abs=slack)
             assert found[key][name] == value, (name, key)
 
@@ -166,6 +191,16 @@ def test_every_grouping(ask, trips, by):
         ("weekday=sunday,1", AT.weekday().is_in([7, 1])),
         ("day_type=weekend", AT.weekday() > 5),
         ("hour=7..9,23", AT.hour().is_in([7, 8, 9, 23])),
+        ("hour=22..4", (AT.hour() >= 22) | (AT.hour() <= 4)),
+        ("weekday=Saturday..monday", AT.weekday().is_in([6, 7, 1])),
+        ("day_part=night..overnight", (AT.hour() >= 20) | (AT.hour() < 6)),
+        ("week=2025-01-01", AT.date().is_between(date(2024, 12, 30), date(2025, 1, 5))),
+        ("quarter=2024-q1..2024-Q4", AT.year() == 2024),
+        ("holiday=christmas day", AT.strftime("%m-%d") == "12-25"),
+        ("airport=jfk", DIMENSIONS["airport"] == "JFK"),
+        ("rate_code=2..3", RATE.is_between(2, 3)),
+        ("duration_bin=0..600", MINUTES < 11),
+        ("fare_bin=10", FARE.is_between(10, 12.5, "left")),
         ("pickup_zone=132", col("pickup_zone_id") == 132),
         ("dropoff_zone=100..140", col("dropoff_zone_id").is_between(100, 140)),
         ("borough=queens", col("pickup_borough") == "Queens"),

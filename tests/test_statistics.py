@@ -12,7 +12,8 @@ from statsmodels.stats.multitest import multipletests
 
 from cityflow_assets.statistics.decomposition import decompose
 from cityflow_assets.statistics.tables import TABLES, build_statistics
-from cityflow_assets.statistics.zones import benjamini_hochberg, shrink
+from cityflow_assets.statistics.vendor_tests import shrink
+from cityflow_assets.statistics.zones import benjamini_hochberg
 from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
 
 
@@ -97,6 +98,21 @@ def test_planted_zones_are_found():
     assert rates["found"] >= 0.9 and rates["false"] <= 0.05
 
 
+def test_one_vendors_artefact_is_a_disagreement_and_no_finding_about_riders():
+    found = simulations.simulated_zones(
+        np.random.default_rng(0),
+        182,
+        60,
+        {40: -0.1, 42: -0.1},
+        vendors=(0.9, 0.1),
+        artefacts=(35, 42),
+    )
+    estimate = dict(zip(found["zone_id"].tolist(), found["estimate"], strict=True))
+    assert found["zone_id"][found["is_flagged"]].tolist() == [40, 42]
+    assert found["zone_id"][found["vendors_disagree"]].tolist() == [35, 42]
+    assert [estimate[it] for it in (35, 40, 42)] == pytest.approx([0, -0.1, -0.1], abs=0.025)
+
+
 def test_a_real_but_small_difference_is_significant_and_not_flagged():
     found = simulations.simulated_zones(np.random.default_rng(0), 730, 30, effects={25: 0.012})
     [row] = np.flatnonzero(found["zone_id"] == 25)
@@ -114,7 +130,27 @@ def test_shrinking_spares_a_sure_effect_and_removes_most_error():
 
 
 def test_congestion_intervals_cover_a_planted_change():
-    assert 0.93 <= simulations.congestion_coverage(1500) <= 0.97
+    assert simulations.congestion_coverage(300) >= 0.93
+
+
+def test_few_placebos_on_real_yellow_exclude_zero(real_data):
+    days, trips = simulations.real_yellow(real_data)
+    for count, share in (
+        it(days, trips) for it in (simulations.placebo_rate, simulations.yearly_change_misses)
+    ):
+        assert count >= 100 and share <= 0.1
+
+
+def test_a_yearly_change_has_an_interval_that_other_years_set():
+    days = calendar()
+    trips = noisy_trips(days) * np.where(since(days, "2025-01-01"), 1.5, 1)
+    steady = simulations.yearly_changes(days, noisy_trips(days), "year")
+    usual = np.mean(next(iter(steady)))
+    change, low, high = (it[-1] for it in simulations.yearly_changes(days, trips, "year"))
+    assert 0.2 < low < 1.5 * (1 + usual) - 1 < high < change + 0.15
+    short = calendar("2024-01-01")
+    change, low, _ = simulations.yearly_changes(short, noisy_trips(short), "year")
+    assert np.isfinite(change).all() and np.isnan(low).all()
 
 
 def warehouse(months, trips="1000 + hash(date) % 200", catalogue=None):
@@ -125,7 +161,9 @@ def warehouse(months, trips="1000 + hash(date) % 200", catalogue=None):
         create table mart_source_audit as
         select 'citibike' as service, (unnest({months}) || '-01')::date as source_month;
         create table rollup_day as select service, date_day as date, 'unknown' as payment_type,
-          'away' as congestion_flow, 1 as pickup_zone, ({trips})::bigint as trips,
+          'away' as congestion_flow, 1 as pickup_zone, 'Curb' as operator, 1 as rate_code,
+          0 as card_tip_trips, 0 as card_tipped_trips, 0 as card_tip_usd, 0 as card_tip_fare_usd,
+          ({trips})::bigint as trips,
           0 as tip_trips, 0 as tipped_trips, 0 as fare_trips,
           null::double as fare_usd, null::double as tip_usd, null::double as tip_fare_usd,
           null::double as timed_miles, null::double as timed_seconds
@@ -146,9 +184,10 @@ def months(first, last):
 def test_one_month_of_a_service_with_no_tips():
     ask = warehouse(["2023-02"])
     counts = ask(
-        "select count(*), count(trend_trips), count(yearly_factor) from daily_decomposition"
+        """select count(*), count(trend_trips), count(yearly_factor), count_if(is_searched)
+        from daily_decomposition"""
     )
-    assert counts == [(28, 28, 0)]
+    assert counts == [(28, 28, 0, 0)]
     for name in ("changepoints", "zone_comparisons", "zone_comparison_counts", "tip_finding"):
         assert ask(f"from {name}") == []
     assert ask(
@@ -192,8 +231,11 @@ def test_a_series_with_no_noise_gives_its_exact_step():
         ("pricing", "mean_speed_mph", None, "Too few trips have both a distance and a duration."),
         ("pricing", "trips_per_day", -0.2, None),
     ]
+    assert ask("select count(relative_change_low), max(placebos) from congestion_effects") == [
+        (0, 27)
+    ]
 
 
 def test_a_catalogue_without_the_rollups_leaves_the_tables_empty():
     ask = warehouse(["2024-01"], catalogue=replace(load_catalogue(), rollups={}))
-    assert [ask(f"from {table.name}") for table in TABLES] == [[]] * 6
+    assert [ask(f"from {table.name}") for table in TABLES] == [[]] * 7

@@ -2,12 +2,18 @@
 
 import numpy as np
 import pytest
-from simulations import changes_beside_plain_comparisons
+import simulations
 from statsmodels.stats.multitest import multipletests
 from support import query
 
 from cityflow_assets.statistics.tables import TABLES
-from cityflow_assets.synthetic.truth import CONGESTION_EFFECT, STEP_CHANGE, TIP_RATES
+from cityflow_assets.synthetic.truth import (
+    CONGESTION_EFFECT,
+    STEP_CHANGE,
+    TIP_RATES,
+    TIPPED_SHARE_EFFECTS,
+    VENDOR_ARTEFACT_ZONE,
+)
 from cityflow_assets.warehouse.reading import open_warehouse
 
 
@@ -15,7 +21,9 @@ from cityflow_assets.warehouse.reading import open_warehouse
 def test_every_described_column_is_filled(demo_home, table):
     counts = query(demo_home, f"select count(columns(*)) from {table.name}")[0]
     empty = {name for name, count in zip(table.columns, counts, strict=True) if not count}
-    assert empty <= {"gap_reason"}
+    # The demo has too little history for these intervals.
+    unknown = {it for it in table.columns if it.endswith(("_low", "_high"))}
+    assert empty <= {"gap_reason", *(unknown if table.name == "congestion_effects" else [])}
 
 
 def test_the_planted_step_is_the_only_changepoint(demo_home):
@@ -36,12 +44,48 @@ def test_the_parts_multiply_back_to_the_trips(demo_home):
     ) == [(True, True)]
 
 
-def test_zones_that_tip_equally_often_are_not_flagged(demo_home):
-    """The generator's six zones differ in the size of a tip, and not in how often there is one."""
-    [(tests, flagged)] = query(
-        demo_home, "select sum(tests), sum(flagged) from zone_comparison_counts"
+def test_the_planted_zone_is_flagged_and_the_planted_artefact_is_not(demo_home):
+    """The generator's six other zones differ in the size of a tip, and not in how often there is one."""
+    [(tests,)] = query(demo_home, "select sum(tests) from zone_comparison_counts")
+    flagged = query(demo_home, "select zone_id, estimate from zone_comparisons where is_flagged")
+    assert tests > 200 and dict(flagged) == pytest.approx(TIPPED_SHARE_EFFECTS, abs=0.03)
+    assert query(demo_home, "select zone_id from zone_comparisons where vendors_disagree") == [
+        (VENDOR_ARTEFACT_ZONE,)
+    ]
+
+
+def test_east_new_york_is_not_blamed_for_one_vendors_records(green_home):
+    east_new_york, prospect_lefferts = query(
+        green_home,
+        """select estimate, vendors_disagree from zone_comparisons
+        where zone_id in (76, 188) and payment_type = 'card' order by zone_id""",
     )
-    assert tests > 300 and flagged == 0
+    assert -0.4 < east_new_york[0] < 0 and -0.2 < prospect_lefferts[0] <= 0
+    assert east_new_york[1] and prospect_lefferts[1]
+    assert "| East New York | Creative Mobile |" in (green_home.root / "site/report.md").read_text()
+
+
+def test_few_placebos_on_real_green_exclude_zero(green_home):
+    with open_warehouse(green_home) as (db, _):
+        days, trips = simulations.real_green(db)
+    count, share = simulations.placebo_rate(days, trips)
+    assert count >= 100 and share <= 0.1
+    assert simulations.yearly_change_misses(days, trips)[1] <= 0.1
+    assert query(
+        green_home,
+        """select count(*), bool_and(relative_change_low < 0 and relative_change_high > 0)
+        from congestion_effects where relative_change is not null and metric = 'trips_per_day'""",
+    ) == [(4, True)]
+
+
+def test_a_step_planted_in_two_real_years_is_found(green_home):
+    with open_warehouse(green_home) as (db, _):
+        trips = simulations.real_green(db)[1]
+    rates = simulations.planted_step_rates(
+        simulations.calendar("2024-01-01"), trips[730:], every=31
+    )
+    assert min(rates.values()) >= 0.85
+    assert len(query(green_home, "from changepoints")) <= 2
 
 
 def test_the_observable_tip_rates_are_the_planted_ones(demo_home):
@@ -69,7 +113,7 @@ def test_the_planted_congestion_effects_are_found_and_the_placebo_has_none(demo_
 
 def test_each_real_change_shows_in_a_plain_comparison(green_home):
     with open_warehouse(green_home) as (db, _):
-        changes = changes_beside_plain_comparisons(db)
+        changes = simulations.changes_beside_plain_comparisons(db)
     assert len(changes) == len(query(green_home, "from changepoints")) > 0
     for day, reported, plain in changes:
         assert plain / reported >= 0.5, day
@@ -96,7 +140,7 @@ def test_a_real_zone_has_the_share_of_its_trips(green_home):
     ) == query(
         green_home,
         """select count(tip_usd), count(*) filter (tip_usd > 0) / count(tip_usd) from fct_trip
-        where pickup_zone_id = 74 and payment_type = 'card'""",
+        where pickup_zone_id = 74 and payment_type = 'card' and rate_code_id is distinct from 99""",
     )
 
 
@@ -111,7 +155,8 @@ def test_the_real_tip_finding_is_that_of_the_trips(green_home):
         """select sum(coalesce(tip_usd, 0)) / sum(fare_usd) as naive,
           sum(tip_usd) / sum(fare_usd) filter (payment_type = 'card') as seen,
           count(fare_usd) filter (payment_type = 'cash'), 1 - naive / seen
-        from fct_trip where payment_type in ('card', 'cash')""",
+        from fct_trip
+        where payment_type = 'cash' or (payment_type = 'card' and rate_code_id is distinct from 99)""",
     )
     assert found == pytest.approx(expected, rel=1e-9)
 

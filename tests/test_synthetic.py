@@ -333,7 +333,9 @@ def test_the_step_change_is_in_one_service(generate):
 
 def test_tip_rates_follow_channel_and_planted_zones(generate):
     trips = pl.read_parquet(generate(400_000, "yellow", "2024-10")).filter(
-        pl.col("fare_amount").is_between(0, 1000)
+        pl.col("fare_amount").is_between(0, 1000),
+        pl.col("RatecodeID").ne_missing(99),
+        (pl.col("PULocationID") != truth.VENDOR_ARTEFACT_ZONE) | (pl.col("VendorID") != 1),
     )
     rate = pl.col("tip_amount").sum() / pl.col("fare_amount").sum()
     usual = trips.filter(~pl.col("PULocationID").is_in(list(truth.TIP_EFFECTS)))

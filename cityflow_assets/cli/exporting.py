@@ -38,7 +38,7 @@ def export(
     trips     One Parquet file of the trips that match the filters.
     """
     from cityflow_assets.query import export as exports
-    from cityflow_assets.query.questions import read_filters
+    from cityflow_assets.query.filters import read_filters
     from cityflow_assets.query.sql import engine_errors
     from cityflow_assets.warehouse.reading import open_warehouse
 

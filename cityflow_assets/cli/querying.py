@@ -117,7 +117,15 @@ def peek(file: Path, zones: Path | None, style: str, home: Home) -> None:
 @options.months
 @options.services
 @click.option(
-    "--top", type=int, metavar="N", help="Only the N rows with the largest first metric, in order."
+    "--vs",
+    metavar="MONTHS|year",
+    help="Compare with these months, or with the same ones a year earlier.",
+)
+@click.option("--top", type=int, metavar="N", help="Only the N rows that rank first, in order.")
+@click.option(
+    "--rank",
+    type=click.Choice(["value", "rise", "fall"]),
+    help="What to rank by, of the first metric.  [default: value, or with --vs its rise]",
 )
 @click.option(
     "--details", is_flag=True, help="Add each value's interval method and coverage as columns."
@@ -131,7 +139,9 @@ def metric(
     where: tuple[str, ...],
     months: list[str],
     services: list[str],
+    vs: str | None,
     top: int | None,
+    rank: str | None,
     details: bool,
     style: str | None,
     output: str | None,
@@ -160,9 +170,9 @@ def metric(
         else:
             watching = nullcontext()
         with watching:
-            remarks = answers.answer(db, catalogue, question)
+            remarks = answers.answer(db, catalogue, question, vs)
         for_people = style in (None, "table") and not (output and not style)
-        rows = answers.select_answer(db, catalogue, question, details, top, for_people)
+        rows = answers.select_answer(db, catalogue, question, details, top, rank, for_people)
         print_result(rows, style, output)
     sys.stdout.flush()
     for remark in [*remarks, *([SYNTHETIC_NOTE] if usable_release(home).synthetic else [])]:

@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 from cityflow_assets.core.errors import CityflowError
 
 FIRST_MONTH = "2009-01"
+PANDEMIC = ("2020-03", "2021-12")
+"""The first and last month of the collapse and recovery, which show nothing of how trips usually vary."""
 NEW_YORK = ZoneInfo("America/New_York")
 
 

@@ -9,6 +9,7 @@ import duckdb
 from cityflow_assets.core.checks import Check
 from cityflow_assets.home.release import SYNTHETIC_NOTE
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue
+from cityflow_assets.warehouse.metrics.partial import PARTIAL, find_services, with_partial_sql
 from cityflow_assets.warehouse.metrics.query import Question, answer_sql
 
 REPORT = "report.md"
@@ -56,9 +57,12 @@ _SECTIONS: list[Section] = [
     (
         "Lasting changes in daily trips",
         "Steps that remain after weekday, season, holidays and drift, with 95% intervals.",
-        """select service, change_date, relative_change as change, relative_change_low as low,
-        relative_change_high as high from changepoints""",
-        dict.fromkeys(["change", "low", "high"], _CHANGE),
+        """select service, coalesce(change_date::varchar, if(days_searched > 0, 'none found',
+          'too few days to look')) as change_date, relative_change as change,
+          relative_change_low as low, relative_change_high as high, days_searched
+        from (select service, count_if(is_searched) as days_searched from daily_decomposition group by all)
+        left join changepoints using (service)""",
+        dict.fromkeys(["change", "low", "high"], _CHANGE) | {"days_searched": _COUNT},
     ),
     (
         "Tips",
@@ -69,16 +73,30 @@ _SECTIONS: list[Section] = [
     ),
     (
         "Zones that tip differently",
-        "Zones tested against the rest of their service, and how many pass each hurdle.",
+        "Zones tested against like trips elsewhere, and how many pass each hurdle with every vendor.",
         """select service, payment_type, tests, significant_uncorrected, expected_by_chance,
         significant_corrected, flagged from zone_comparison_counts""",
         {"expected_by_chance": "{:.1f}"},
     ),
     (
+        "Zones where the vendors' records disagree",
+        "The share of trips tipped, in the ten largest such zones. This is a finding about the "
+        "records, and none about the riders.",
+        """select service, payment_type, zone, operator, by_vendor.trips, by_vendor.tipped_share,
+          by_vendor.rest_share as elsewhere
+        from (from zone_comparisons where vendors_disagree order by trips desc, zone_id limit 10)
+        inner join zone_vendor_comparisons as by_vendor using (service, payment_type, zone_id)
+        inner join dim_zone using (zone_id)""",
+        {"trips": _COUNT, "tipped_share": _SHARE, "elsewhere": _SHARE},
+    ),
+    (
         "Congestion pricing",
-        "The change at 2025-01-05 against the year before, and a placebo year. It claims no cause.",
+        "The change at 2025-01-05 against the year before, and a placebo year. It claims no cause. "
+        "An interval is from how much the same figure varies at other dates, if there are enough.",
         """select service, congestion_flow, metric, period, relative_change as change,
-        relative_change_low as low, relative_change_high as high
+        relative_change_low as low, relative_change_high as high,
+        case when low is null then 'too little history to say' when low * high <= 0
+          then 'within the usual variation' else 'beyond the usual variation' end as reading
         from congestion_effects where relative_change is not null""",
         dict.fromkeys(["change", "low", "high"], _CHANGE),
     ),
@@ -100,10 +118,12 @@ def _text(value: object) -> str:
 def _headlines(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> Section:
     names = [name for name in _HEADLINES if name in catalogue.metrics]
     question = Question(names, ["service", "year"], intervals=False)
+    find_services(db, catalogue, question)
+    rows = with_partial_sql(catalogue, question, f"({answer_sql(db, catalogue, question)})")
     return (
         "Each year",
-        "A year holds only the months that are loaded, and a blank is a figure that the service lacks.",
-        f"select service, year, {', '.join(names)} from ({answer_sql(db, catalogue, question)})",
+        "A year that is not whole says so, and a blank is a figure that the service lacks.",
+        f"select service, year, {', '.join(names)}, {PARTIAL} from ({rows})",
         {name: _FORMATS.get(catalogue.metrics[name].unit, "{:,.1f}") for name in names},
     )
 

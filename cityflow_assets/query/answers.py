@@ -7,7 +7,16 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.months import describe
 from cityflow_assets.core.sql_text import literal
 from cityflow_assets.home.paths import Home
+from cityflow_assets.query.comparison import (
+    CHANGE_PARTS,
+    COMPARED_DAYS,
+    FEWEST_TRIPS,
+    comparison_remarks,
+    comparison_sql,
+)
 from cityflow_assets.warehouse.metrics.catalogue import DAYS, Catalogue, Metric, load_catalogue
+from cityflow_assets.warehouse.metrics.interval_sql import MIN_TRIPS
+from cityflow_assets.warehouse.metrics.partial import PARTIAL, find_services, with_partial_sql
 from cityflow_assets.warehouse.metrics.query import (
     LOADED_DAYS,
     PARTS,
@@ -15,8 +24,10 @@ from cityflow_assets.warehouse.metrics.query import (
     answer_sql,
     best_source,
     conditions_sql,
+    order_sql,
 )
 
+RANKS = ("value", "rise", "fall")
 COVERAGE_GAP = 0.05
 """Groups whose coverage differs by more than this are not like for like."""
 
@@ -75,14 +86,62 @@ def _month_remarks(
     return remarks
 
 
-def answer(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Question) -> list[str]:
+def _bin_remarks(catalogue: Catalogue, question: Question) -> list[str]:
+    remarks = []
+    for name, values in question.where.items():
+        if bins := catalogue.dimensions[name].bins:
+            edges = sorted(map(float, values))
+            width = bins[max(start for start in bins if start <= edges[-1])]
+            remarks.append(
+                f"{name} keeps whole bins, here from {edges[0]:g} to under {edges[-1] + width:g}."
+            )
+    return remarks
+
+
+def _row_remarks(db: duckdb.DuckDBPyConnection) -> list[str]:
+    [(rows, partial)] = db.execute(f"select count(*), count({PARTIAL}) from answer").fetchall()
+    if not rows:
+        return ["No trips match these filters."]
+    cover = "1 row covers" if partial == 1 else f"{partial:,} rows cover"
+    return [f"{cover} only part of the period: see the column {PARTIAL}."] if partial else []
+
+
+def answer(
+    db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question: Question, vs: str | None = None
+) -> list[str]:
     """Work out the temporary table `answer`, and return what a reader should know about it."""
-    db.execute(f"create or replace temp table answer as {answer_sql(db, catalogue, question)}")
+    find_services(db, catalogue, question)
+    if vs is None:
+        rows, days = answer_sql(db, catalogue, question), LOADED_DAYS
+    else:
+        rows, days = comparison_sql(db, catalogue, question, vs.strip().lower()), COMPARED_DAYS
+    marked = with_partial_sql(catalogue, question, f"({rows})", days)
+    db.execute(
+        f"create or replace temp table answer as from ({marked}) {order_sql(catalogue, question.by)}"
+    )
     metrics = (catalogue.metrics[name] for name in question.metrics)
     remarks = [remark for metric in metrics for remark in _metric_remarks(db, metric)]
+    remarks += [] if vs is None else comparison_remarks(db, question)
     if question.left_out:
         remarks.append(f"Left out: {', '.join(question.left_out)}. Choose with --services.")
+    remarks += _bin_remarks(catalogue, question) + _row_remarks(db)
     return remarks + _month_remarks(db, catalogue, question)
+
+
+def _ranking(metric: str, top: int | None, rank: str | None, is_comparison: bool) -> str:
+    if top is not None and top < 1:
+        raise CityflowError(f"top must be at least 1, not {top}.")
+    if rank not in (None, *RANKS) or (rank in RANKS[1:] and not is_comparison):
+        raise CityflowError("Rank by value, or with --vs by rise or fall.")
+    if top is None and rank is None:
+        return "answer.rowid"
+    if is_comparison and rank != "value":
+        # From 1 trip to 5 is no finding, and would lead every list.
+        order = f"{metric}_change {'asc' if rank == 'fall' else 'desc'} nulls last"
+        order = f"{FEWEST_TRIPS} < {MIN_TRIPS}, {order}"
+    else:
+        order = f"answer.{metric} desc nulls last"
+    return f"{order}, answer.rowid{'' if top is None else f' limit {int(top)}'}"
 
 
 def select_answer(
@@ -91,24 +150,25 @@ def select_answer(
     question: Question,
     details: bool = False,
     top: int | None = None,
+    rank: str | None = None,
     for_people: bool = False,
 ) -> Result:
-    """`for_people` adds the names of zones, and leaves out the intervals that a total never has."""
-    columns = []
+    """`for_people` puts zones' names beside their ids, and drops the interval that a total never has."""
+    is_comparison = FEWEST_TRIPS in db.table("answer").columns
+    columns, last = [], []
     for name in question.by:
         columns.append("strftime(month, '%Y-%m') as month" if name == "month" else name)
-        if for_people and name.endswith("_zone"):
-            columns.append(f"(select zone from dim_zone where zone_id = {name}) as {name}_name")
+        if name in ("pickup_zone", "dropoff_zone"):
+            zone = f"(select zone from dim_zone where zone_id = {name}) as {name}_name"
+            (columns if for_people else last).append(zone)
     for name in question.metrics:
         is_bare = for_people and catalogue.metrics[name].interval == "none"
         parts = list(PARTS.values())[: None if details else 1 if is_bare else 3]
-        columns += [f"{name}{suffix}" for suffix in parts]
-    order = "answer.rowid"
-    if top is not None:
-        if top < 1:
-            raise CityflowError(f"top must be at least 1, not {top}.")
-        order = f"answer.{question.metrics[0]} desc nulls last, {order} limit {int(top)}"
-    return Result(db, db.sql(f"select {', '.join(columns)} from answer order by {order}"))
+        columns += [f"{name}{suffix}" for suffix in (*parts, *CHANGE_PARTS * is_comparison)]
+    if details or db.execute(f"from answer where {PARTIAL} is not null limit 1").fetchall():
+        last.append(PARTIAL)
+    order = _ranking(question.metrics[0], top, rank, is_comparison)
+    return Result(db, db.sql(f"select {', '.join(columns + last)} from answer order by {order}"))
 
 
 def reads_trips(catalogue: Catalogue, question: Question) -> bool:

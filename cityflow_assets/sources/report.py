@@ -1,4 +1,4 @@
-"""The TLC's monthly report, which gives an outside check on trips and farebox per day."""
+"""The TLC's monthly report: an outside check on our trips, and the only count of drivers and vehicles."""
 
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,31 @@ from cityflow_assets.core.text.numbers import has_decimal_commas, parse_numbers
 from cityflow_assets.core.text.records import read_table
 
 _COLUMNS = ("Month/Year", "License Class", "Trips Per Day", "Farebox Per Day")
+_FIGURES = {
+    "trips_per_day": "tripsperday",
+    "farebox_per_day_usd": "fareboxperday",
+    "drivers": "uniquedrivers",
+    "vehicles": "uniquevehicles",
+    "vehicles_per_day": "vehiclesperday",
+    "days_per_vehicle": "avgdaysvehiclesonroad",
+    "hours_per_vehicle_day": "avghoursperdaypervehicle",
+    "days_per_driver": "avgdaysdriversonroad",
+    "hours_per_driver_day": "avghoursperdayperdriver",
+    "minutes_per_trip": "avgminutespertrip",
+    "card_share": "percentoftripspaidwithcreditcard",
+    "shared_trips_per_day": "tripsperdayshared",
+}
+"""From our name for each figure to its heading in the report, less case, spaces and marks."""
 # The report's other classes divide for-hire bases in a way that the trip files do not.
 _SERVICES = {"yellow": "yellow", "green": "green", "fhvhighvolume": "fhvhv"}
 # A spreadsheet turns 2025-05 into one of the others.
 _MONTHS = ("%Y-%m", "%Y-%m-01", "%b-%y", "%B %Y", "%m/1/%Y", "%m/01/%Y", "01/%m/%Y", "01.%m.%Y")
+
+
+def _figures(text: pl.Series, decimal_commas: bool) -> pl.Series:
+    """A spreadsheet may save 77% as it is, or as 0.77."""
+    numbers = parse_numbers(text.str.strip_chars_end("% "), decimal_commas)
+    return (numbers / 100).zip_with(text.str.ends_with("%").fill_null(False), numbers)
 
 
 def read_report(path: Path) -> list[dict[str, Any]]:
@@ -22,6 +43,7 @@ def read_report(path: Path) -> list[dict[str, Any]]:
     text = pl.col("monthyear")
     report = table.select(
         "monthyear",
+        license_class="licenseclass",
         service=pl.col("licenseclass")
         .str.to_lowercase()
         .str.replace_all(r"\W", "")
@@ -29,15 +51,16 @@ def read_report(path: Path) -> list[dict[str, Any]]:
         source_month=pl.coalesce(
             (text + "|1").str.to_date(f"{it}|%d", strict=False) for it in _MONTHS
         ),
-        trips_per_day=parse_numbers(table["tripsperday"], commas),
-        farebox_per_day_usd=parse_numbers(table["fareboxperday"], commas),
-    ).drop_nulls("service")
+        **{name: _figures(table[it], commas) for name, it in _FIGURES.items() if it in table},
+    ).drop_nulls("license_class")
     if len(unread := report.filter(pl.col("source_month").is_null())):
         raise CityflowError(
             f"{path} has '{unread['monthyear'][0]}' for a month: write it as 2025-05."
         )
-    report = report.drop("monthyear").drop_nulls("trips_per_day").unique(maintain_order=True)
-    if report.is_empty() or report.select("service", "source_month").is_duplicated().any():
+    report = report.drop("monthyear").filter(pl.any_horizontal(pl.col(pl.Float64).is_not_null()))
+    report = report.unique(maintain_order=True)
+    classes = report.select(pl.coalesce("service", "license_class"), "source_month")
+    if report.is_empty() or classes.is_duplicated().any():
         raise CityflowError(f"{path} must give one figure for each licence class and month.")
     return report.to_dicts()
 

@@ -37,6 +37,14 @@ class Calendar:
     holiday_terms: Array
     """Days with the same term are taken to have the same holiday effect."""
 
+    @property
+    def is_ordinary(self) -> Array:
+        """Clear of holidays and their neighbours, which do not recur after 52 weeks."""
+        terms = self.holiday_terms
+        is_near = np.char.endswith(terms, ": near") & ~np.char.startswith(terms, "Thanksgiving")
+        ordinary: Array = (terms == "") | is_near
+        return ordinary
+
     def between(self, first: np.datetime64, last: np.datetime64) -> "Calendar":
         kept = (self.dates >= first) & (self.dates <= last)
         return Calendar(self.dates[kept], self.holiday_names[kept], self.holiday_terms[kept])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import duckdb
 import numpy as np
 
+from cityflow_assets.statistics.contrasts import find_contrasts
 from cityflow_assets.statistics.days import Array, Calendar, Columns, fetch, is_outage
 from cityflow_assets.statistics.steps import (
     NOISE,
@@ -14,6 +15,8 @@ from cityflow_assets.statistics.steps import (
     fit_smooth,
     fit_steps,
     is_datable,
+    searched_days,
+    with_steps,
     without_spikes,
 )
 
@@ -31,6 +34,7 @@ _MARGIN = 1.96
 class Decomposition:
     days: Columns
     changes: list[Columns]
+    is_searched: Array
 
 
 def _yearly_terms(dates: Array) -> Array:
@@ -58,7 +62,7 @@ def decompose(calendar: Calendar, trips: Array, penalty: float = PENALTY) -> Dec
     """Take apart the trips of each day of `calendar`, which are NaN in a gap."""
     seen = ~np.isnan(trips)
     if seen.sum() < MIN_DAYS:
-        return Decomposition({}, [])
+        return Decomposition({}, [], np.zeros(len(trips), bool))
     dates, labels = calendar.dates[seen], calendar.holiday_terms[seen]
     day = (dates - dates[0]).astype(int)
     logs = np.log(np.maximum(trips[seen], 0.5))
@@ -76,7 +80,14 @@ def decompose(calendar: Calendar, trips: Array, penalty: float = PENALTY) -> Dec
     rough = fit_smooth(replace(series, terms=both, ridge=np.r_[np.zeros(6), ridge]))
     weekly, _ = _stl(day, weekdays @ rough.effects[:6], logs - both @ rough.effects - rough.level)
 
-    fit = fit_steps(replace(series, value=logs - weekly), penalty)
+    steady = replace(series, value=logs - weekly)
+    fit = fit_steps(steady, penalty)
+    unexplained = np.full(day[-1] + 1, np.nan)
+    unexplained[day] = np.where(
+        calendar.is_ordinary[seen], steady.value - fit.level + fit.drift, np.nan
+    )
+    if more := find_contrasts(unexplained, [int(day[step.index]) for step in fit.steps]):
+        fit = with_steps(steady, fit, np.searchsorted(day, more).tolist())
     yearly = waves @ fit.effects[: waves.shape[1]]
     holiday = holidays @ fit.effects[waves.shape[1] :]
     weekly, slow = _stl(day, weekly, logs - weekly - yearly - holiday - fit.level)
@@ -109,7 +120,8 @@ def decompose(calendar: Calendar, trips: Array, penalty: float = PENALTY) -> Dec
         for step in fit.steps
         if is_datable(series, step)
     ]
-    return Decomposition({name: by_day(values) for name, values in parts.items()}, changes)
+    days = {name: by_day(values) for name, values in parts.items()}
+    return Decomposition(days, changes, by_day(searched_days(series)) == 1)
 
 
 def decompose_services(
@@ -133,6 +145,7 @@ def decompose_services(
             "date": days.dates,
             "trips": np.where(absent, np.nan, trips),
             "holiday_name": [name or None for name in days.holiday_names.tolist()],
+            "is_searched": found.is_searched,
             "gap_reason": np.array([None, "no_trips", "not_loaded"])[np.where(absent, 2, outage)],
         }
         yield "daily_decomposition", columns | found.days

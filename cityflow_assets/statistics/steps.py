@@ -24,6 +24,8 @@ _WITHOUT_SEASON = (45, 0.5, 0.0)
 # A series too short for a season has fewer days on which to raise a false alarm.
 _SHORT_DISCOUNT = 2 / 3
 _ROUNDS = 3
+_TOKEN_PRICE = 1e-9
+"""A step with any price is listed in a fit, and one with this price is never dropped."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Fit:
     """The price of the steps and bends kept, in long-run variances."""
 
 
-def _spread_of(values: Array) -> float:
+def spread_of(values: Array) -> float:
     """A standard deviation that outliers do not move, and that is never 0."""
     return max(1.4826 * float(np.median(np.abs(values - np.median(values)))), 1e-4)
 
@@ -72,7 +74,7 @@ def _spread_of(values: Array) -> float:
 def without_spikes(values: Array) -> Array:
     """Pull in blizzards and outages. A running median keeps the edge of a step."""
     usual = np.median(sliding_window_view(np.pad(values, 7, "reflect"), 15), axis=1)
-    limit = 3.5 * _spread_of(np.diff(values)) / np.sqrt(2)
+    limit = 3.5 * spread_of(np.diff(values)) / np.sqrt(2)
     tamed: Array = np.clip(values, usual - limit, usual + limit)
     return tamed
 
@@ -81,7 +83,7 @@ def _long_run_variance(values: Array, days: int) -> float:
     """n times the variance of an n-day mean, from the differences between adjacent runs of days."""
     means = sliding_window_view(values, days).mean(axis=1)
     jumps = means[days:] - means[:-days]
-    limit = 3 * _spread_of(jumps)
+    limit = 3 * spread_of(jumps)
     return max(float(np.clip(jumps - np.median(jumps), -limit, limit).var()), 1e-8) * days / 2
 
 
@@ -147,7 +149,7 @@ def _residual(series: Series, fit: Fit) -> Array:
 
 def _huber_weights(series: Series, fit: Fit) -> Array:
     residual = _residual(series, fit)
-    limit = 2.5 * _spread_of(residual)
+    limit = 2.5 * spread_of(residual)
     weights: Array = limit / np.maximum(np.abs(residual), limit)
     return weights
 
@@ -164,6 +166,17 @@ def _sides(series: Series, step: Step) -> tuple[Array, Array]:
     since = series.day - series.day[step.index]
     near = series.is_ordinary & (since >= -LASTING_DAYS) & (since < LASTING_DAYS)
     return near & (since < 0), near & (since >= 0)
+
+
+def searched_days(series: Series) -> Array:
+    """Whether a step on each day could have been found."""
+    if len(series.day) < MIN_DAYS:
+        return np.zeros(len(series.day), bool)
+    ends = (np.searchsorted(series.day, series.day + it) for it in (-LASTING_DAYS, LASTING_DAYS))
+    first, last = ends
+    index = np.arange(len(series.day))
+    searched: Array = np.minimum(index - first, last - index) >= LASTING_DAYS - 7
+    return searched
 
 
 def is_datable(series: Series, step: Step) -> bool:
@@ -211,3 +224,14 @@ def fit_steps(series: Series, penalty: float = PENALTY) -> Fit:
         drift = fit.drift
         fits.append(fit)
     return min(fits, key=lambda it: weights @ _residual(series, it) ** 2 / variance + it.penalties)
+
+
+def with_steps(series: Series, fit: Fit, added: list[int]) -> Fit:
+    """The fit again, with more steps, and with none of them dropped."""
+    steps = sorted([*added, *(step.index for step in fit.steps)])
+    for _ in range(3):
+        variance = _noise(series, without_spikes(series.value - series.terms @ fit.effects), fit)
+        fit = _regress(
+            series, _huber_weights(series, fit), fit.bends, steps, variance, _TOKEN_PRICE
+        )
+    return fit

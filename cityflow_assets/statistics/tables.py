@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cityflow_assets.core.sql_text import comments_sql
-from cityflow_assets.statistics import congestion, tips
+from cityflow_assets.statistics import congestion, tips, vendor_tests
 from cityflow_assets.statistics.days import Columns, loaded_days, read_calendar
 from cityflow_assets.statistics.decomposition import decompose_services
 from cityflow_assets.statistics.zones import compare_zones
@@ -56,6 +56,7 @@ TABLES = [
                 "varchar",
                 "Why the day is left out: 'not_loaded', or 'no_trips' in a loaded month. Else NULL.",
             ),
+            "is_searched": ("boolean", "Whether there are enough days to look for a change here."),
         },
     ),
     StatisticsTable(
@@ -75,24 +76,49 @@ TABLES = [
         },
     ),
     StatisticsTable(
-        "zone_comparisons",
-        "A test of each pickup zone's tipped share against the rest of its service, in one payment "
-        "channel and on the same days. A zone with too few trips or weeks has no row.",
+        "zone_vendor_comparisons",
+        "A test of each pickup zone's tipped share in one vendor's records, against that vendor's "
+        "other trips of the same channel, rate code and day. Too few trips or weeks give no row.",
         ["rollup_zone_day"],
         {
             **_SERVICE,
             **_CHANNEL,
             "zone_id": ("smallint", "The pickup zone."),
-            "trips": ("bigint", "The zone's trips that could record a tip."),
+            "operator": ("varchar", "The meter vendor, or the company that dispatched the rides."),
+            "trips": ("bigint", "The vendor's trips there that had others to be compared with."),
             "tipped_share": ("double", "The share of them with any tip."),
-            "rest_share": ("double", "That share in all other zones, weighted to the zone's days."),
+            "rest_share": ("double", "That share among the trips that they are compared with."),
             **_bounded("difference", "tipped_share less rest_share: 0.02 is two points."),
             "estimate": ("double", "The difference, shrunk towards zero the less certain it is."),
             "p_value": ("double", "Two-sided, for no difference, allowing for overdispersion."),
+        },
+    ),
+    StatisticsTable(
+        "zone_comparisons",
+        "What the vendors agree on about each pickup zone's tipped share. A zone has a row if two "
+        "vendors were tested there, or the only one that its service has.",
+        ["zone_vendor_comparisons"],
+        {
+            **_SERVICE,
+            **_CHANNEL,
+            "zone_id": ("smallint", "The pickup zone."),
+            "trips": ("bigint", "The zone's trips on which a rider could record a tip."),
+            "tipped_share": ("double", "The share of them with any tip."),
+            "rest_share": ("double", "That share among like trips in the other zones."),
+            "difference": ("double", "tipped_share less rest_share. It may be one vendor's doing."),
+            "difference_low": ("double", "The lowest end of any vendor's 95% interval."),
+            "difference_high": ("double", "The highest end of any vendor's 95% interval."),
+            "estimate": ("double", "The figure to quote: the difference that all vendors support."),
+            "p_value": ("double", "The largest of the vendors', or 1 if their signs differ."),
             "q_value": ("double", "The Benjamini-Hochberg adjustment of p_value over all rows."),
             "is_flagged": (
                 "boolean",
                 "Whether q_value is at most 0.05 and the estimate is large enough to report.",
+            ),
+            "vendors": ("smallint", "How many vendors were tested there."),
+            "vendors_disagree": (
+                "boolean",
+                "Whether two vendors' intervals are 20 points apart: a finding about the records.",
             ),
         },
     ),
@@ -105,10 +131,11 @@ TABLES = [
             **_CHANNEL,
             "tests": ("bigint", "Zones tested."),
             "significant_uncorrected": ("bigint", "Tests with a p_value of at most 0.05."),
-            "expected_by_chance": ("double", "How many would be, if no zone differed."),
+            "expected_by_chance": ("double", "At most how many would be, if no zone differed."),
             "significant_corrected": ("bigint", "Tests with a q_value of at most 0.05."),
             "flagged": ("bigint", "Those of them whose estimate is at least smallest_effect."),
             "smallest_effect": ("double", "The least difference in share that is reported."),
+            "disagreements": ("bigint", "Zones on which the vendors disagree."),
         },
     ),
     StatisticsTable(
@@ -165,6 +192,7 @@ TABLES = [
                 "relative_change net of the away flow's, which removes what the whole city shared.",
             ),
             "absent_reason": ("varchar", "A sentence on why there is no estimate, or NULL."),
+            "placebos": ("smallint", "The other dates tried. With under 78 there is no interval."),
         },
     ),
 ]
@@ -199,7 +227,8 @@ def build_statistics(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> Non
     found: list[tuple[str, Columns]] = []
     if has("rollup_day", [], ["trips"]):
         found += decompose_services(db, calendar, loaded)
-    if has("rollup_zone_day", ["payment_type", "pickup_zone"], ["tip_trips", "tipped_trips"]):
+    alike = ["payment_type", "operator", "rate_code", "pickup_zone"]
+    if has("rollup_zone_day", alike, vendor_tests.COMPONENTS):
         found += compare_zones(db)
     if has("rollup_hour", ["congestion_flow"], congestion.COMPONENTS):
         found += congestion.compare_flows(db, calendar, loaded)

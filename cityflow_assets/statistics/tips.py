@@ -5,11 +5,23 @@ import duckdb
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue, Metric
 from cityflow_assets.warehouse.metrics.metric_sql import metric_sql
 
-COMPONENTS = ["fare_trips", "fare_usd", "tip_usd", "tip_fare_usd", "tip_trips"]
+# Of card trips, only those count that the card tip metrics use.
+_FOR_CARDS = {
+    "fare_trips": "card_tip_trips",
+    "fare_usd": "card_tip_fare_usd",
+    "tip_usd": "card_tip_usd",
+    "tip_fare_usd": "card_tip_fare_usd",
+    "tip_trips": "card_tip_trips",
+}
+COMPONENTS = [*_FOR_CARDS, *_FOR_CARDS.values()]
+_SUMS = (
+    f"sum(if(channel = 'card' and payment_type = 'card', {card}, {name})) as {name}"
+    for name, card in _FOR_CARDS.items()
+)
 
 # Each trip counts towards 'all', and towards its channel. Cash is the card channel's blind side.
 _FACTS = f"""create temp table tip_facts as
-select service, channel, date as _date, {", ".join(f"sum({it}) as {it}" for it in COMPONENTS)}
+select service, channel, date as _date, {", ".join(_SUMS)}
 from (
   select *, unnest(['all', case payment_type when 'cash' then 'card' else payment_type end]) as channel
   from rollup_day

@@ -1,53 +1,40 @@
-"""Which pickup zones tip more or less often than the rest of their service."""
+"""Which pickup zones tip more or less often than the rest of their service.
+
+A vendor's records can make a zone look different when its riders are not. So each vendor is tested
+alone, and a zone is said to differ only by as much as they all show.
+"""
 
 from collections.abc import Iterator
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 
 from cityflow_assets.statistics.days import Array, Columns, fetch
-from cityflow_assets.warehouse.metrics.interval_sql import spread_sql
+from cityflow_assets.statistics.vendor_tests import TIPPABLE, run_vendor_tests
 
 FALSE_DISCOVERY_RATE = 0.05
 SMALLEST_EFFECT = 0.02
-MIN_EXPECTED = 5
-"""A zone is tested if this many tipped trips, and this many untipped, are expected of it."""
-_MIN_POOLED_ZONES = 10
-_MAX_BORROWED_DF = 20
+SMALLEST_DISAGREEMENT = 0.2
+"""Vendors disagree on a zone when this much lies between the intervals of their differences."""
 
-_KEYS = "service, payment_type, zone_id"
-# A zone meets the rest day by day, so nothing that the whole service did on a day counts for it.
-# _chance is the variance of its excess of tips if trips were independent, and _shared is what a
-# unit of variance in its own day effects would add.
-_ZONES = f"""
-with zone_days as (
-  select service, payment_type, pickup_zone as zone_id, date,
-    sum(tip_trips)::double as n, sum(tipped_trips)::double as x
-  from rollup_zone_day where tip_trips > 0 group by all
-), days as (
-  select service, payment_type, date, sum(n) as all_n, sum(x) as all_x,
-    all_x / all_n * (all_n - all_x) / nullif(all_n - 1, 0) as v,
-    min(date) over (partition by service, payment_type) as _first
-  from zone_days group by service, payment_type, date
-), weekly as (
-  select {_KEYS}, _first, min(date) as _date, sum(n) as _count, sum(x) as _n,
-    sum(x - n * (all_x - x) / (all_n - n)) as excess,
-    sum(n * v * all_n / (all_n - n)) as _chance, sum(n * v * n * v) as _shared
-  from zone_days inner join days using (service, payment_type, date)
-  where all_n > n
-  group by {_KEYS}, _first, (date - _first) // 7
-), shares as (
-  select *, _count / sum(_count) over zone as _weight, excess / sum(_count) over zone as _value,
-    _value - _weight * sum(excess) over zone / sum(_count) over zone as _residual
-  from weekly window zone as (partition by {_KEYS})
-), {spread_sql(["_count", "_n", "_chance", "_shared"]).format(keys=_KEYS)}
-select {_KEYS}, _count as trips, _n / _count as tipped_share, tipped_share - value as rest_share,
-  value as difference, _chance / _count / _count as chance, _shared / _chance as exposure,
-  _variance / chance as dispersion, _df as df
-from spread
-where _df is not null and _chance > 0
-  and _count * least(rest_share, 1 - rest_share) >= {MIN_EXPECTED}
-order by {_KEYS}"""
+_VENDOR_COLUMNS = """service, payment_type, zone_id, operator, trips, tipped_share, rest_share,
+    difference, difference_low, difference_high, estimate, p_value"""
+_AGREED = f"""
+select *, tipped_share - difference as rest_share from (
+  select service, payment_type, zone_id, count(*) as vendors,
+    sum(trips * difference) / sum(trips) as difference,
+    min(difference_low) as difference_low, max(difference_high) as difference_high,
+    greatest(min(estimate), 0) + least(max(estimate), 0) as estimate,
+    if(min(difference) * max(difference) > 0, max(p_value), 1) as p_value,
+    max(difference_low) - min(difference_high) >= {SMALLEST_DISAGREEMENT} as vendors_disagree
+  from by_vendor group by service, payment_type, zone_id
+  having count(*) >= least(any_value(service_vendors), 2)
+) inner join (
+  select service, payment_type, zone_id, sum(n) as trips, sum(x) / sum(n) as tipped_share
+  from {TIPPABLE} group by all
+) using (service, payment_type, zone_id)
+order by service, payment_type, zone_id"""
 
 
 def benjamini_hochberg(p_values: Array) -> Array:
@@ -56,93 +43,32 @@ def benjamini_hochberg(p_values: Array) -> Array:
     return np.asarray(false_discovery_control(p_values, method="bh"))
 
 
-def _moderate(dispersion: Array, df: Array, exposure: Array) -> tuple[Array, Array]:
-    """Steady each zone's overdispersion with that of zones of its size, and give the new df.
-
-    A month has four blocks, too few to judge a variance by. The more alike the zones prove to be,
-    the more degrees of freedom each borrows (Smyth's moderated t).
-    """
-    from scipy.optimize import minimize_scalar
-    from scipy.special import digamma, polygamma
-
-    if len(df) < _MIN_POOLED_ZONES:
-        return np.maximum(dispersion, 1), df
-
-    def misfit(log_day_variance: float) -> float:
-        expected = 1 + np.exp(log_day_variance) * exposure
-        return float(df @ (np.log(expected) + dispersion / expected))
-
-    usual = 1 + np.exp(minimize_scalar(misfit, bounds=(-20, 5)).x) * exposure
-    logs = np.log(np.maximum(dispersion / usual, 1e-3)) - digamma(df / 2) + np.log(df / 2)
-    unexplained = np.mean(logs**2 - polygamma(1, df / 2))
-    choices = np.linspace(0.5, _MAX_BORROWED_DF, 40)
-    borrowed = choices[np.abs(polygamma(1, choices / 2) - unexplained).argmin()]
-    moderated = (df * dispersion + borrowed * usual) / (df + borrowed)
-    return np.maximum(moderated, 1), df + borrowed
-
-
-def shrink(difference: Array, variance: Array) -> Array:
-    """Posterior means, under a mixture of zero-mean normals fitted to all the zones.
-
-    One normal would drag a few real effects towards the many zones that have none.
-    """
-    priors = np.r_[0, np.geomspace(0.0025, 0.64, 9)] ** 2
-    total = variance[:, None] + priors
-    log_density = -(difference[:, None] ** 2 / total + np.log(total)) / 2
-    density = np.exp(log_density - log_density.max(axis=1, keepdims=True))
-    mixture = np.ones(len(priors))
-    for _ in range(100):
-        membership = density * mixture / (density @ mixture)[:, None]
-        mixture = membership.mean(axis=0)
-    shrunk: Array = difference * (membership * priors / total).sum(axis=1)
-    return shrunk
-
-
-def _test(zones: dict[str, Array]) -> dict[str, Array]:
-    """Test the zones of one service and channel."""
-    from scipy.special import rel_entr, stdtr, stdtrit
-
-    dispersion, df = _moderate(zones["dispersion"], zones["df"], zones["exposure"])
-    difference, rest = zones["difference"], zones["rest_share"]
-    variance = dispersion * zones["chance"]
-    # A share near 0 or 1 is skewed. The deviance, less half a trip, keeps its far tails right.
-    share = rest + np.sign(difference) * np.maximum(np.abs(difference) - 0.5 / zones["trips"], 0)
-    divergence = np.maximum(rel_entr(share, rest) + rel_entr(1 - share, 1 - rest), 0)
-    deviance = 2 * divergence * rest * (1 - rest) / variance
-    margin = stdtrit(df, 0.975) * np.sqrt(variance)
-    kept = ("service", "payment_type", "zone_id", "trips", "tipped_share", "rest_share")
-    return {name: zones[name] for name in kept} | {
-        "difference": difference,
-        "difference_low": np.maximum(difference - margin, -rest),
-        "difference_high": np.minimum(difference + margin, 1 - rest),
-        "estimate": shrink(difference, variance),
-        "p_value": 2 * stdtr(df, -np.sqrt(deviance)),
-    }
-
-
 def compare_zones(db: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, Columns]]:
-    zones = fetch(db, _ZONES)
-    channels = zones["service"] + " " + zones["payment_type"]
-    tested = [
-        _test({name: column[channels == channel] for name, column in zones.items()})
-        for channel in dict.fromkeys(channels)
-    ]
-    if not tested:
+    if not (tests := run_vendor_tests(db)):
         return
-    q_values = benjamini_hochberg(np.concatenate([it["p_value"] for it in tested]))
-    ends = np.cumsum([len(it["p_value"]) for it in tested])
-    for rows, q in zip(tested, np.split(q_values, ends[:-1]), strict=True):
-        survives = q <= FALSE_DISCOVERY_RATE
-        flagged = survives & (np.abs(rows["estimate"]) >= SMALLEST_EFFECT)
-        yield "zone_comparisons", rows | {"q_value": q, "is_flagged": flagged}
+    db.register("by_vendor", pa.table(tests))
+    by_vendor, zones = fetch(db, f"select {_VENDOR_COLUMNS} from by_vendor"), fetch(db, _AGREED)
+    db.unregister("by_vendor")
+    yield "zone_vendor_comparisons", by_vendor
+    if not len(zones["p_value"]):
+        return
+    zones["q_value"] = benjamini_hochberg(zones["p_value"])
+    survives = zones["q_value"] <= FALSE_DISCOVERY_RATE
+    zones["is_flagged"] = survives & (np.abs(zones["estimate"]) >= SMALLEST_EFFECT)
+    yield "zone_comparisons", zones
+    for service, channel in dict.fromkeys(
+        zip(zones["service"], zones["payment_type"], strict=True)
+    ):
+        own = (zones["service"] == service) & (zones["payment_type"] == channel)
         counts = {
-            "service": rows["service"][0],
-            "payment_type": rows["payment_type"][0],
-            "tests": len(q),
-            "significant_uncorrected": (rows["p_value"] <= FALSE_DISCOVERY_RATE).sum(),
-            "expected_by_chance": round(FALSE_DISCOVERY_RATE * len(q), 2),
-            "significant_corrected": survives.sum(),
-            "flagged": flagged.sum(),
+            "service": service,
+            "payment_type": channel,
+            "tests": own.sum(),
+            "significant_uncorrected": (zones["p_value"][own] <= FALSE_DISCOVERY_RATE).sum(),
+            "expected_by_chance": round(FALSE_DISCOVERY_RATE * own.sum(), 2),
+            "significant_corrected": survives[own].sum(),
+            "flagged": zones["is_flagged"][own].sum(),
             "smallest_effect": SMALLEST_EFFECT,
+            "disagreements": zones["vendors_disagree"][own].sum(),
         }
         yield "zone_comparison_counts", counts

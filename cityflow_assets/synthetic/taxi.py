@@ -3,11 +3,11 @@
 import numpy as np
 
 from cityflow_assets.core.zones.facts import JFK, LAGUARDIA, NEWARK, OUTSIDE_ZONE
-from cityflow_assets.synthetic.city import among
+from cityflow_assets.synthetic.city import SIDE, among
 from cityflow_assets.synthetic.clock import hour_of_week
 from cityflow_assets.synthetic.rides import Rides
 from cityflow_assets.synthetic.rows import NULL, Rng, Rows, chance, choose, fee, noise, whole
-from cityflow_assets.synthetic.truth import TIP_RATES
+from cityflow_assets.synthetic.truth import TIP_RATES, TIPPED_SHARE_EFFECTS, VENDOR_ARTEFACT_ZONE
 
 FLEX, CARD, CASH, NO_CHARGE, DISPUTE, VOIDED = 0, 1, 2, 3, 4, 6
 CHARGES = ("fare", "extra", "mta_tax", "tolls", "improvement", "congestion", "airport", "cbd")
@@ -23,6 +23,7 @@ _UNMETERED_SHARE = {
     },
     "green": {"2019-06-01": 0, "2020-01-01": 0.12, "2024-01-01": 0.06, "2026-01-01": 0.1},
 }  # fmt: skip
+_CARD_TIPPERS = np.array([0.94 + TIPPED_SHARE_EFFECTS.get(zone, 0) for zone in range(SIDE)])
 _PASSENGERS = {1: 77, 2: 14, 3: 3.3, 4: 2, 5: 2, 6: 1.2, 8: 0.005}
 
 
@@ -68,11 +69,14 @@ def taxi_rows(rng: Rng, rides: Rides, service: str) -> Rows:
 
     others = choose(rng, size, {CASH: 93, NO_CHARGE: 3, DISPUTE: 4, 5: 0.02})
     payment = np.where(chance(rng, size, rides.trend(_CARD_SHARE)), CARD, others)
-    tippers = np.where(unmetered, 0.1 if yellow else 0.6, 0.94 * (payment == CARD))
+    card_tippers = _CARD_TIPPERS.take(rides.origin)
+    is_artefact = vendor_1 & (rides.origin == VENDOR_ARTEFACT_ZONE) & (rides.seconds % 5 > 0)
+    has_rider = (payment == CARD) & (rate != 99) & ~is_artefact
+    tippers = np.where(unmetered, 0.1 if yellow else 0.6, card_tippers * has_rider)
     tip_rate = np.where(
         unmetered,
         TIP_RATES["flex"] / 0.1 if yellow else TIP_RATES["not_recorded"] / 0.6,
-        TIP_RATES["card"] / 0.94,
+        TIP_RATES["card"] / card_tippers,
     )
     # Most riders press one of the screen's presets, in percent of the usual tip.
     preset = choose(rng, size, {50: 15, 75: 10, 100: 45, 125: 20, 150: 10}) / 100

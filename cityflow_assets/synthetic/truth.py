@@ -14,7 +14,7 @@ MARKER = "cityflow.synthetic"
 MARKER_COLUMN = "cityflow_synthetic"
 """A CSV has no footer, and is often taken out of its zip, so a column marks it as generated."""
 # Raise this whenever the same arguments would give different rows.
-GENERATOR_VERSION = 2
+GENERATOR_VERSION = 3
 
 FIRST_MONTHS = {
     "yellow": "2011-01",
@@ -68,6 +68,11 @@ CONGESTION_EFFECT = CongestionEffect(date(2025, 1, 5), trips=-0.04, speed=0.05)
 TIP_RATES = {"card": 0.23, "flex": 0.02, "not_recorded": 0.12, "app": 0.04}
 # The relative change in that rate, by pickup zone. Each service has busy zones among these.
 TIP_EFFECTS = {61: -0.25, 74: -0.20, 79: -0.15, 138: 0.15, 166: 0.20, 236: 0.15}
+
+# The change in the share of card trips that are tipped, which every vendor's records show.
+TIPPED_SHARE_EFFECTS = {142: -0.12}
+# Where most of vendor 1's card trips are paid for centrally, under the standard rate, with no tip.
+VENDOR_ARTEFACT_ZONE = 163
 
 
 @dataclass(frozen=True)

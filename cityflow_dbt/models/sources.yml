@@ -100,4 +100,15 @@ sources:
           - {name: source_month, data_type: date}
           - {name: trips_per_day, data_type: double, description: The TLC's trips per day.}
           - {name: farebox_per_day_usd, data_type: double, description: The TLC's farebox per day.}
+          - {name: license_class, data_type: varchar}
+          - {name: drivers, data_type: double}
+          - {name: vehicles, data_type: double}
+          - {name: vehicles_per_day, data_type: double}
+          - {name: days_per_vehicle, data_type: double}
+          - {name: hours_per_vehicle_day, data_type: double}
+          - {name: days_per_driver, data_type: double}
+          - {name: hours_per_driver_day, data_type: double}
+          - {name: minutes_per_trip, data_type: double}
+          - {name: card_share, data_type: double}
+          - {name: shared_trips_per_day, data_type: double}
           - {name: problem, data_type: varchar, description: "Why the report cannot be read, on its only row."}

@@ -42,7 +42,8 @@ class Dimension:
     name: str
     sql: str
     description: str
-    of: str | None = None
+    of: list[str] = field(default_factory=list)
+    """The dimensions that `sql` reads. With none, it reads `fct_trip`."""
     type: str | None = None
     values: list[str] = field(default_factory=list)
     bins: dict[float, float] = field(default_factory=dict)
@@ -93,10 +94,15 @@ class Metric:
         return "per_day" if self.denominator == "days" else "ratio" if self.denominator else "sum"
 
     @property
-    def components(self) -> list[str]:
+    def operands(self) -> list[str]:
+        """The components that its value is worked out from."""
         names = ["trips"] if self.quantile else [it.id for it in _names(self.formula)]
-        names += [self.coverage, "trips"] if self.coverage else []
-        return [name for name in dict.fromkeys(names) if name != "days"]
+        return [name for name in names if name != "days"]
+
+    @property
+    def components(self) -> list[str]:
+        covering = [self.coverage, "trips"] if self.coverage else []
+        return list(dict.fromkeys([*self.operands, *covering]))
 
 
 @dataclass(frozen=True)
@@ -135,7 +141,13 @@ class Catalogue:
             return False
         if source == TRIPS or name in self.keys_of(source):
             return True
-        return self.has_dimension(source, self.dimensions[name].of or "")
+        parents = self.dimensions[name].of
+        return bool(parents) and all(self.has_dimension(source, it) for it in parents)
+
+    def is_period(self, name: str) -> bool:
+        """Whether a dimension names stretches of time, as `year` does and `weekday` does not."""
+        parents = self.dimensions[name].of
+        return name in ("date", "week", "month") or parents == ["month"] or parents == ["year"]
 
     def has_component(self, source: str, name: str) -> bool:
         if source == TRIPS or name not in self.components:
@@ -219,13 +231,17 @@ def parse_catalogue(text: str) -> Catalogue:
     def table(name: str, entry: dict[str, Any], always: list[str]) -> Table:
         return Table(name, source=entry.pop("from"), by=always + entry.pop("by"), **entry)
 
+    def dimension(name: str, entry: dict[str, Any]) -> Dimension:
+        parents = entry.pop("of", None) or []
+        return Dimension(name, of=[parents] if isinstance(parents, str) else parents, **entry)
+
     def metric(name: str, entry: dict[str, Any]) -> Metric:
         return Metric(name, formula=" ".join(str(entry.pop("formula")).split()), **entry)
 
     try:
         raw = yaml.load(text, yaml.CSafeLoader)
         catalogue = Catalogue(
-            {name: Dimension(name, **entry) for name, entry in raw["dimensions"].items()},
+            {name: dimension(name, entry) for name, entry in raw["dimensions"].items()},
             {name: Component(name, **entry) for name, entry in raw["components"].items()},
             {name: metric(name, entry) for name, entry in raw["metrics"].items()},
             {name: table(name, it, ["service", "month"]) for name, it in raw["rollups"].items()},

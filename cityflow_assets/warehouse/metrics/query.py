@@ -18,6 +18,17 @@ STATIONS = ("start_station", "end_station")
 
 
 @dataclass(frozen=True)
+class Windows:
+    """Sets of days or months, each of which is answered apart. They may overlap."""
+
+    relation: str
+    """Has `_service`, `_unit` (a day, or a month's first day) and the keys."""
+    unit: str
+    """The dimension `date` or `month`."""
+    keys: list[str]
+
+
+@dataclass(frozen=True)
 class Question:
     metrics: list[str]
     by: list[str] = field(default_factory=list)
@@ -26,6 +37,11 @@ class Question:
     intervals: bool = True
     left_out: list[str] = field(default_factory=list)
     """Services that the home holds, and that were left out because the question named none."""
+    windows: Windows | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        return [*self.by, *(self.windows.keys if self.windows else [])]
 
 
 def _binned(metric: Metric) -> list[str]:
@@ -38,6 +54,7 @@ def best_source(
     """The first of `tables` that can answer. An interval is better from days, so those go first."""
     metric = catalogue.metrics[name]
     needed = [*question.by, *question.where, *_binned(metric)]
+    needed += [question.windows.unit] if question.windows else []
     asked = catalogue.services_of(metric) or question.where.get("service") or SERVICES
     able = [
         table
@@ -58,10 +75,22 @@ def conditions_sql(catalogue: Catalogue, source: str, where: dict[str, list[str]
     return " and ".join(tests) or "true"
 
 
+def _unit_column(catalogue: Catalogue, question: Question, source: str) -> dict[str, str]:
+    windows = question.windows
+    return {"_unit": dimension_sql(catalogue, source, windows.unit)} if windows else {}
+
+
+def _in_windows(question: Question, relation: str) -> str:
+    if not question.windows:
+        return relation
+    return f"(from {relation} inner join {question.windows.relation} using (_service, _unit))"
+
+
 def _calendar_sql(catalogue: Catalogue, question: Question, grain: str) -> str:
     by = [name for name in question.by if catalogue.has_dimension(DAYS, name)]
     where = {name: it for name, it in question.where.items() if catalogue.has_dimension(DAYS, name)}
     columns = {"_service": "service", "_date": dimension_sql(catalogue, DAYS, grain)}
+    columns |= _unit_column(catalogue, question, DAYS)
     columns |= columns_sql(catalogue, DAYS, by, []) | {"days": "count(*)"}
     return select_sql(columns, LOADED_DAYS, conditions_sql(catalogue, DAYS, where))
 
@@ -96,6 +125,7 @@ def _metric_queries(
         "_all": "true",
         "_service": "service",
         "_date": dimension_sql(catalogue, source, grain),
+        **_unit_column(catalogue, question, source),
     }
     columns |= columns_sql(
         catalogue,
@@ -110,13 +140,23 @@ def _metric_queries(
     queries = []
     for metric in metrics:
         sql = metric_sql(catalogue, metric).format(
-            keys=", ".join(["_all", *question.by]),
-            facts=facts,
-            calendar=f"({_calendar_sql(catalogue, question, grain)})",
+            keys=", ".join(["_all", *question.keys]),
+            facts=_in_windows(question, facts),
+            calendar=_in_windows(question, f"({_calendar_sql(catalogue, question, grain)})"),
         )
         parts = (f"{part} as {metric.name}{suffix}" for part, suffix in PARTS.items())
-        queries.append(f"(select {', '.join([*question.by, *parts])} from ({sql}))")
+        queries.append(f"(select {', '.join([*question.keys, *parts])} from ({sql}))")
     return queries
+
+
+def order_sql(catalogue: Catalogue, by: list[str]) -> str:
+    order = [
+        f"list_position([{', '.join(map(literal, values))}], {name})"
+        if (values := catalogue.dimensions[name].values)
+        else name
+        for name in by
+    ]
+    return f"order by {', '.join(order)}" if order else ""
 
 
 def answer_sql(
@@ -139,16 +179,7 @@ def answer_sql(
         for query in _metric_queries(db, catalogue, question, source, names)
     ]
     parts = [f"{name}{suffix}" for name in question.metrics for suffix in PARTS.values()]
-    columns = [*question.by, *(f"any_value({part}) as {part}" for part in parts)]
-    order = [
-        f"list_position([{', '.join(map(literal, values))}], {name})"
-        if (values := catalogue.dimensions[name].values)
-        else name
-        for name in question.by
-    ]
-    tail = (
-        f"group by {', '.join(question.by)} order by {', '.join(order)}"
-        if order
-        else "having count(*) > 0"
-    )
+    columns = [*question.keys, *(f"any_value({part}) as {part}" for part in parts)]
+    grouped = f"group by {', '.join(question.keys)}" if question.keys else "having count(*) > 0"
+    tail = f"{grouped} {order_sql(catalogue, question.by)}"
     return f"select {', '.join(columns)} from ({' union all by name '.join(queries)}) {tail}"

@@ -58,11 +58,13 @@ def dimension_sql(catalogue: Catalogue, source: str, name: str) -> str:
         return name
     if not dimension.of:
         return _lower_edge(dimension) if dimension.bins else dimension.sql
-    parent = dimension_sql(catalogue, source, dimension.of)
-    if parent == dimension.of:
-        return dimension.sql
-    enclosed = parent if parent.isidentifier() else f"({parent})"
-    return _with_column_replaced(dimension.sql, dimension.of, enclosed)
+    sql = dimension.sql
+    for parent in dimension.of:
+        if (found := dimension_sql(catalogue, source, parent)) != parent:
+            sql = _with_column_replaced(
+                sql, parent, found if found.isidentifier() else f"({found})"
+            )
+    return sql
 
 
 def component_type(catalogue: Catalogue, name: str) -> str:

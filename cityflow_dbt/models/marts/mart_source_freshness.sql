@@ -15,17 +15,32 @@ failures as (
     select * from {{ source('receipts', 'failures') }}
 ),
 
-loaded as (
+rates as (
     select
         audit.service,
         audit.source_month,
         covered.covered_days,
         audit.clean_rows / covered.covered_days as trips_per_day,
-        median(trips_per_day) over (
+        trips_per_day / nullif(median(trips_per_day) over (
             partition by audit.service order by audit.source_month rows between 3 preceding and 1 preceding
-        ) as usual_trips_per_day
+        ), 0) as on_months_before
     from audit
     inner join covered on audit.service = covered.service and audit.source_month = covered.source_month
+),
+
+-- A fall counts only beyond the one that this month of the year brings. With no other year to show
+-- that, bikes are allowed a winter's halving.
+loaded as (
+    select
+        *,
+        coalesce(
+            median(on_months_before) over (
+                partition by service, month(source_month)
+                rows between unbounded preceding and unbounded following exclude current row
+            ),
+            case when service = 'citibike' and month(source_month) in (11, 12, 1, 2, 3) then 0.5 else 1 end
+        ) as usual_fall
+    from rates
 ),
 
 known as (
@@ -55,7 +70,7 @@ select
     failures.stage as failed_stage,
     failures.message as failure,
     loaded.trips_per_day,
-    loaded.trips_per_day / loaded.usual_trips_per_day as volume_ratio,
+    loaded.on_months_before / least(greatest(loaded.usual_fall, 0.4), 1) as volume_ratio,
     is_loaded
     and expected.source_month = max(loaded.source_month) over (partition by expected.service) as is_latest,
     case when is_latest then current_date - last_day(expected.source_month) end as lag_days,

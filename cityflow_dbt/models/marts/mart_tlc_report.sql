@@ -39,5 +39,5 @@ select
 from ours
 inner join report on ours.service = report.service and ours.source_month = report.source_month
 inner join audit on ours.service = audit.service and ours.source_month = audit.source_month
-where not audit.is_synthetic
+where not audit.is_synthetic and report.trips_per_day is not null
 order by ours.service, ours.source_month

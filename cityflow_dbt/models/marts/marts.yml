@@ -92,7 +92,7 @@ models:
       - {name: failed_stage, data_type: varchar, description: "Where its last attempt failed: fetch, ingest or model."}
       - {name: failure, data_type: varchar, description: Why that attempt failed. A loaded month then shows its last good version.}
       - {name: trips_per_day, data_type: double, description: Trips over the days that the month's files cover.}
-      - {name: volume_ratio, data_type: double, description: That rate over the median of the three loaded months before it.}
+      - {name: volume_ratio, data_type: double, description: "That rate over the median of the three loaded months before it, allowing for the season's usual fall."}
       - {name: is_latest, data_type: boolean, description: Whether it is the service's newest loaded month.}
       - {name: lag_days, data_type: bigint, description: "For the newest month, days from its end to the release."}
       - {name: covered_days, data_type: integer, description: The days that its files cover.}

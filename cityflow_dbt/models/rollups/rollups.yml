@@ -27,6 +27,10 @@ models:
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
   - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
   - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
+  - {name: card_tip_usd, data_type: 'decimal(18, 2)', description: Tips on riders' card trips.}
+  - {name: card_tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of riders' card trips with a known tip.}
+  - {name: card_tip_trips, data_type: bigint, description: Riders' card trips with a known tip.}
+  - {name: card_tipped_trips, data_type: bigint, description: Riders' card trips with a tip above zero.}
   - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
   - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
   - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
@@ -76,6 +80,10 @@ models:
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
   - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
   - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
+  - {name: card_tip_usd, data_type: 'decimal(18, 2)', description: Tips on riders' card trips.}
+  - {name: card_tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of riders' card trips with a known tip.}
+  - {name: card_tip_trips, data_type: bigint, description: Riders' card trips with a known tip.}
+  - {name: card_tipped_trips, data_type: bigint, description: Riders' card trips with a tip above zero.}
   - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
   - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
   - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
@@ -126,6 +134,10 @@ models:
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
   - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
   - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
+  - {name: card_tip_usd, data_type: 'decimal(18, 2)', description: Tips on riders' card trips.}
+  - {name: card_tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of riders' card trips with a known tip.}
+  - {name: card_tip_trips, data_type: bigint, description: Riders' card trips with a known tip.}
+  - {name: card_tipped_trips, data_type: bigint, description: Riders' card trips with a tip above zero.}
   - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
   - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
   - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
@@ -159,12 +171,13 @@ models:
   - {name: hour, data_type: tinyint, description: 'Hour of the pickup on New York''s clock, from 0 to 23.'}
   - {name: trips, data_type: bigint, description: Trips.}
 - name: rollup_zone_day
-  description: Every component by day and pickup zone.
+  description: Every component by day, pickup zone and rate code.
   columns:
   - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
   - {name: month, data_type: date, description: First day of the month of the source file.}
   - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
   - {name: payment_type, data_type: varchar, description: How the rider paid.}
+  - {name: rate_code, data_type: integer, description: 'The rate that a taxi''s meter was set to, as in dim_ratecode.'}
   - {name: date, data_type: date, description: Day of the pickup in New York.}
   - {name: borough, data_type: varchar, description: Borough where the trip began.}
   - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
@@ -186,6 +199,10 @@ models:
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
   - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
   - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
+  - {name: card_tip_usd, data_type: 'decimal(18, 2)', description: Tips on riders' card trips.}
+  - {name: card_tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of riders' card trips with a known tip.}
+  - {name: card_tip_trips, data_type: bigint, description: Riders' card trips with a known tip.}
+  - {name: card_tipped_trips, data_type: bigint, description: Riders' card trips with a tip above zero.}
   - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
   - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
   - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}

@@ -7,7 +7,7 @@ data_tests:
   - name: no_service_is_late
     description: Each service's newest real month ended at most 130 days ago.
   - name: no_month_is_oddly_small
-    description: Each month has at least 60% of the daily trips of the months before.
+    description: Each month has at least 60% of the daily trips of the months before, allowing for the season.
   - name: figures_agree_with_tlc_report
     description: Trips and farebox per day are within 5% of the TLC's report, if one is given.
   - name: every_source_column_is_known

@@ -156,7 +156,11 @@ function forest(id: string, metric: string, title: string): Chart<Effect> {
       ];
     },
     notes: (rows) => [
-      "Lines are 95% intervals. This describes, and shows no cause: a placebo far from zero means that such changes happen anyway.",
+      rows.some((it) => it.low !== null) &&
+        "Lines are 95% intervals, from how much the same figure varies at dates on which nothing began.",
+      rows.some((it) => it.value !== null && it.low === null) &&
+        "A dot with no line has too little history for an interval, and is no finding.",
+      "This describes, and shows no cause.",
       ...[...group(rows, (it) => it.service)].map(([service, own]) => {
         const blank = own.every((it) => it.value === null);
         const why = reasons(own).find((it) => blank || !brief(it));
@@ -194,9 +198,11 @@ export const congestion: Panel = {
     )?.value;
     const size = effect.value ?? 0;
     const unsure =
-      effect.low === null || effect.high === null || effect.low * effect.high <= 0
-        ? ", which could be chance"
-        : "";
+      effect.low === null || effect.high === null
+        ? ", though there is too little history to say whether that is unusual"
+        : effect.low * effect.high <= 0
+          ? ", which is within how much that figure usually varies"
+          : "";
     const against =
       placebo == null
         ? "no placebo year is loaded to check that against"

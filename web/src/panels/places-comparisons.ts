@@ -5,7 +5,7 @@ import { ACCENT, INK, legend, MUTED } from "../chart/colour";
 import { GRID, HALO, plot, xAxis } from "../chart/plot";
 import { read, without } from "../data/query";
 import { h } from "../dom";
-import { fixed, percent, whole } from "../format";
+import { count, fixed, whole } from "../format";
 import { serviceLabel, zoneName } from "../site";
 
 interface Comparison {
@@ -13,11 +13,11 @@ interface Comparison {
   payment_type: string;
   zone_id: number;
   zone: string;
-  tipped_share: number;
-  rest_share: number;
   estimate: number;
   q_value: number;
   is_flagged: boolean;
+  vendors_disagree: boolean;
+  by_vendor: string;
   tests: number;
   significant_uncorrected: number;
   expected_by_chance: number;
@@ -44,7 +44,7 @@ function hurdles(rows: Comparison[]): HTMLElement {
     [total((it) => it.tests), "tests"],
     [
       total((it) => it.significant_uncorrected),
-      `look significant (${total((it) => it.expected_by_chance)} would by chance)`,
+      `look significant (up to ${total((it) => it.expected_by_chance)} would by chance)`,
     ],
     [total((it) => it.significant_corrected), "survive correction"],
     [
@@ -59,10 +59,18 @@ function hurdles(rows: Comparison[]): HTMLElement {
   );
 }
 
+function disagreements(rows: Comparison[]): string | false {
+  const zones = new Set(rows.filter((it) => it.vendors_disagree).map((it) => it.zone_id));
+  return (
+    zones.size > 0 &&
+    `In ${count(zones.size, "zone")} the vendors’ records disagree by 20 points or more. That is a finding about the records, and none about the riders.`
+  );
+}
+
 export const comparisons: Chart<Comparison> = {
   id: "zone-comparisons",
   title: "Which zones really tip differently",
-  subtitle: "Each dot is a zone: its share of trips tipped, against the rest of its service.",
+  subtitle: "Each dot is a zone: how much more or less often its trips are tipped than like trips elsewhere, as far as every vendor’s records agree.",
   half: true,
   empty: "No zone has enough trips and weeks to be tested.",
   query: (view) =>
@@ -72,11 +80,16 @@ export const comparisons: Chart<Comparison> = {
       { service: "service" },
       (
         from,
-      ) => `select service, payment_type, zone_id, zone, tipped_share, rest_share, estimate, q_value,
-  is_flagged, tests, significant_uncorrected, expected_by_chance, significant_corrected,
+      ) => `select service, payment_type, zone_id, zone, estimate, q_value,
+  is_flagged, vendors_disagree, by_vendor, tests, significant_uncorrected, expected_by_chance, significant_corrected,
   smallest_effect
 from (select * from ${from})
 inner join zone_comparison_counts using (service, payment_type)
+inner join (
+  select service, payment_type, zone_id, string_agg(operator || ': ' || round(100 * tipped_share)::int
+    || '% tipped, against ' || round(100 * rest_share)::int || '% elsewhere', '; ' order by operator) as by_vendor
+  from zone_vendor_comparisons group by all
+) using (service, payment_type, zone_id)
 inner join dim_zone using (zone_id)
 order by service, payment_type, is_flagged, zone_id`,
     ),
@@ -134,8 +147,9 @@ order by service, payment_type, is_flagged, zone_id`,
       (it) => [
         it.zone,
         family(it),
-        `${percent(it.tipped_share)} tipped, against ${percent(it.rest_share)} elsewhere`,
-        `Best estimate: ${points(it.estimate)} points (q = ${fixed(it.q_value, 3)})`,
+        ...it.by_vendor.split("; "),
+        `All vendors support: ${points(it.estimate)} points (q = ${fixed(it.q_value, 3)})`,
+        it.vendors_disagree && "The vendors’ records disagree here.",
       ],
     );
     return [
@@ -149,6 +163,7 @@ order by service, payment_type, is_flagged, zone_id`,
   },
   notes: (rows, view) => [
     !rows.some((it) => it.is_flagged) && "No zone stands out.",
+    disagreements(rows),
     "Small zones are shrunk towards zero, and the tests are corrected together (Benjamini-Hochberg).",
     view.zone !== undefined &&
       `All zones are shown, with ${zoneName(view.zone)} ringed if it was tested.`,

@@ -185,7 +185,7 @@ export const week: Panel = {
   async answer(view, get) {
     const has = { service: "service", month: "date_trunc('month', change_date)" };
     const columns = "service, change_date, relative_change";
-    const [rows, [step]] = await Promise.all([
+    const [rows, [step], [searched]] = await Promise.all([
       get<Slot>(slots(view)),
       run<Step>(
         read(
@@ -195,12 +195,22 @@ export const week: Panel = {
           (from) => `select ${columns} from ${from} order by abs(relative_change) desc`,
         ),
       ),
+      run(
+        read(
+          view,
+          "daily_decomposition",
+          { service: "service", month: "date_trunc('month', date)" },
+          (from) => `select date from ${from} and is_searched limit 1`,
+        ),
+      ),
     ]);
     const peak = greatest(rows, (it) => it.value);
     if (!peak) throw new Absent(NO_TRIPS);
 
     const busiest = `The week peaks on ${peak.weekday}s at ${hourName(peak.hour)}, with ${inUnit(peak.value, "trips per day")} pickups in the hour`;
     const all = hasTrend(view) && !view.zone ? "" : "all ";
+    if (!step && !searched)
+      return `${busiest}, and there are too few days to look for a lasting change`;
     if (!step)
       return `${busiest}, and no abrupt, lasting change shows in ${all && "the whole service’s "}daily trips over these dates`;
     const moved = `${step.relative_change < 0 ? "fell" : "rose"} ${percent(Math.abs(step.relative_change), 0)}`;
