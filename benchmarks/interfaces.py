@@ -14,10 +14,10 @@ from measure import CITYFLOW, measure
 
 from cityflow_assets.core.months import describe, parse_months
 from cityflow_assets.defs.instance import instance_folder, open_instance
+from cityflow_assets.home.inventory import Inventory
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.publish.contents import Inventory
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from daemons import dev

@@ -16,14 +16,14 @@ import polars as pl
 
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
+from cityflow_assets.home.release import SYNTHETIC_NOTE, Release, at_release, usable_release
 from cityflow_assets.query import answers
 from cityflow_assets.query.frames import to_frame
 from cityflow_assets.query.questions import read_question
 from cityflow_assets.query.sql import engine_errors, run_sql
 from cityflow_assets.warehouse.reading import open_warehouse
 
-__all__ = ["CityflowError", "CityflowWarning", "Warehouse", "open_home"]
+__all__ = ["CityflowError", "CityflowWarning", "Release", "Warehouse", "open_home"]
 
 Values = str | int | Iterable[str | int]
 
@@ -42,13 +42,18 @@ def _listed(values: Values) -> list[str]:
 
 @dataclass(frozen=True)
 class Warehouse:
-    """Each call reads the newest release, and holds nothing open afterwards."""
+    """Each call reads the release asked for, or else the newest, and holds nothing open afterwards."""
 
     home: Home
 
     @property
+    def release(self) -> Release:
+        """With its `id`, and a `citation`."""
+        return usable_release(self.home)
+
+    @property
     def synthetic(self) -> bool:
-        return usable_release(self.home).synthetic
+        return self.release.synthetic
 
     def sql(self, query: str) -> pl.DataFrame:
         """As `cityflow sql`: read-only, and able to name Parquet and CSV paths."""
@@ -74,7 +79,8 @@ class Warehouse:
     ) -> pl.DataFrame:
         """As `cityflow metric`: the dimensions, then each metric with its `_low` and `_high`."""
         filters = [f"{name}={','.join(_listed(it))}" for name, it in (where or {}).items()]
-        with engine_errors(), open_warehouse(self.home) as (db, catalogue):
+        home = at_release(self.home, self.home.release)
+        with engine_errors(), open_warehouse(home) as (db, catalogue):
             question = read_question(
                 db, catalogue, names, _listed(by), filters, _listed(months), _listed(services)
             )
@@ -82,12 +88,20 @@ class Warehouse:
             for remark in answers.answer(db, catalogue, question, earlier):
                 if "95% intervals" not in remark and not remark.startswith("Compared:"):
                     warnings.warn(remark, CityflowWarning, stacklevel=2)
-            return to_frame(answers.select_answer(db, catalogue, question, details, top, rank))
+            return to_frame(
+                answers.select_answer(
+                    db, catalogue, question, usable_release(home) if details else None, top, rank
+                )
+            )
 
 
-def open_home(path: str | Path | None = None) -> Warehouse:
-    """The home at `path`, else at `CITYFLOW_HOME`, else `./cityflow-data`."""
-    warehouse = Warehouse(Home.at(path))
+def open_home(path: str | Path | None = None, release: str | int | None = None) -> Warehouse:
+    """The home at `path`, else at `CITYFLOW_HOME`, else `./cityflow-data`.
+
+    `release` is any name that `cityflow releases` shows.
+    """
+    home = Home.at(path)
+    warehouse = Warehouse(home if release is None else at_release(home, str(release)))
     if warehouse.synthetic:
         warnings.warn(SYNTHETIC_NOTE, CityflowWarning, stacklevel=2)
     return warehouse

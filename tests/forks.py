@@ -9,6 +9,7 @@ from homes import run
 
 from cityflow_assets.defs.runs import Runner
 from cityflow_assets.home.paths import Home
+from cityflow_assets.publish.cleanup import clean_up_if_idle
 
 
 def build(home, said):
@@ -17,15 +18,23 @@ def build(home, said):
     sys.exit(done.returncode)
 
 
-def build_until(home, event, pattern):
-    """A build that is killed just before it first opens, or renames a file to, `pattern`."""
-
-    def kill_at(name, arguments):
+def _kill_at(event, pattern):
+    def kill(name, arguments):
         if name == event and fnmatch.fnmatch(str(arguments[event == "os.rename"]), pattern):
             os.kill(os.getpid(), signal.SIGKILL)
 
-    sys.addaudithook(kill_at)
+    sys.addaudithook(kill)
+
+
+def build_until(home, event, pattern):
+    """A build that is killed just before it first opens, or renames a file to, `pattern`."""
+    _kill_at(event, pattern)
     run("build", "--home", home)
+
+
+def clean_up_until(home, event, pattern):
+    _kill_at(event, pattern)
+    clean_up_if_idle(Home(home))
 
 
 def backfill(home, months):

@@ -226,10 +226,13 @@ def test_a_site_export_replaces_only_its_own_files(small, tmp_path):
     assert (folder / "index.html").exists()
     (folder / "CNAME").write_text("mine")
     (folder / "data" / "old.parquet").write_text("from an earlier release")
-    (folder / ".cityflow-export").open("a").write("\ndata/old.parquet")
-    run(*export)
-    assert (folder / "CNAME").exists()
-    assert not (folder / "data" / "old.parquet").exists()
+    (folder / "data" / "older.parquet").write_text("from the one before that")
+    record = folder / ".cityflow-export"
+    record.write_text(f"data/old.parquet\n{record.read_text()}\ndata/older.parquet")
+    for _ in range(2):
+        run(*export)
+        assert (folder / "CNAME").exists()
+        assert [it.name for it in folder.glob("data/old*")] == ["old.parquet"]
     shutil.rmtree(folder)
     folder.mkdir()
     (folder / "index.html").write_text("mine")

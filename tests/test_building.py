@@ -21,6 +21,7 @@ from cityflow_assets.defs import runs
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import read_receipt, write_receipt
 from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release
+from cityflow_assets.home.settings import Settings
 from cityflow_assets.ingest import rules
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.warehouse.metrics.catalogue import catalogue_path
@@ -149,7 +150,9 @@ def test_a_replaced_file_rebuilds_alone_and_the_home_does_not_grow(small):
         for path, at in files.items()
         if "green" not in str(path.relative_to(small.home.root))
     }
-    counts = []
+    counts, settings = [], Settings.load(small.home)
+    settings.keep_restated = False
+    settings.save(small.home)
     for seed in (1, 2):
         small.generate("green", JANUARY, seed)
         said = small.run("build")

@@ -9,10 +9,10 @@ from standin import standin
 from cityflow_assets.core.months import shift, this_month
 from cityflow_assets.defs.assembly import build_definitions
 from cityflow_assets.defs.instance import open_instance
+from cityflow_assets.home.inventory import Inventory
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.publish.contents import Inventory
 from cityflow_assets.synthetic.month import generate_month
 from cityflow_assets.synthetic.schematic import write_schematic
 

@@ -116,7 +116,9 @@ def test_the_examples_of_the_command_pages_run_as_written(green_home, tmp_path, 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CITYFLOW_HOME", str(green_home.root))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    text = "\n".join(PAGES[f"docs/{it}.md"] for it in ("cli", "data", "metrics", "synthetic"))
+    text = "\n".join(
+        PAGES[f"docs/{it}.md"] for it in ("cli", "data", "metrics", "synthetic", "releases")
+    )
     text += (
         "```sh\n" + re.findall(r"```sh\n(cityflow metric.*?```)", PAGES["README.md"], re.DOTALL)[0]
     )

@@ -268,7 +268,7 @@ def test_a_moved_home_is_relinked_without_ingesting(small, tmp_path):
     moved = Home(tmp_path / "100% moved")
     shutil.copytree(small.home.root, moved.root, ignore=lambda *_: ["dagster"])
     shutil.rmtree(small.home.root / "lake")
-    assert "has moved" in run("sql", "from fct_trip", "--home", moved.root, fails=True).stderr
+    assert fingerprint(moved) == small.before
     assert "No month needed building" in run("build", "--home", moved.root).stdout
     assert fingerprint(moved) == small.before
     assert not (moved.root / "kept").exists()

@@ -48,7 +48,7 @@ def test_the_rest_is_compressed_for_a_client_that_asks(client, demo_home, patter
 
 
 def test_only_files_named_by_their_content_are_cached(client, demo_home):
-    for name in ("", "index.html", "data/manifest.json"):
+    for name in ("", "index.html", "data/manifest.json", "report.md"):
         assert client.get(name).headers["cache-control"] == "no-cache"
     assert "immutable" in client.get(file(demo_home, "data/zones-*")[0]).headers["cache-control"]
 

@@ -232,7 +232,7 @@ def test_a_series_with_no_noise_gives_its_exact_step():
         ("pricing", "trips_per_day", -0.2, None),
     ]
     assert ask("select count(relative_change_low), max(placebos) from congestion_effects") == [
-        (0, 27)
+        (0, 28)
     ]
 
 

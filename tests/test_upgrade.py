@@ -84,6 +84,7 @@ def test_a_home_of_format_1_answers_at_once_and_converts_itself_under_kills(
     assert count in run("sql", "select count(*) from trips", "--home", home.root).stdout
     assert "fhvhv" in run("metric", "trips", "--by", "service", "--home", home.root).stdout
     run("verify", "--home", home.root)
+    run("pin", "before", "--home", home.root)
 
     for moment in ("*/source_month=2025-03-01/trips-*", "*/receipts/2025-03/green.json"):
         killed = fork_server().Process(target=build_until, args=(home.root, "os.rename", moment))
@@ -95,7 +96,21 @@ def test_a_home_of_format_1_answers_at_once_and_converts_itself_under_kills(
     assert rows(home) == before
     assert (home.root / "FORMAT").read_text() == "2\n"
     run("verify", "--home", home.root)
+    assert rows(Home(home.root, "before")) == before
+    run("verify", "--release", "before", "--home", home.root)
+    assert "format 1" in run("diff", "before", "--home", home.root).stdout
+    run(
+        "export",
+        "warehouse",
+        tmp_path / "before.duckdb",
+        "--release",
+        "before",
+        "--home",
+        home.root,
+    )
     with open_instance(home) as instance:
         releases = instance.get_runs(dg.RunsFilter(job_name="publish_release"))
         assert [it.is_success for it in releases] == [True, True]
         assert instance.all_logs(releases[-1].run_id)
+    moved = Home(home.root.rename(tmp_path / "moved"), "before")
+    assert rows(moved) == before

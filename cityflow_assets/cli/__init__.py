@@ -14,6 +14,7 @@ from cityflow_assets.cli import (
     modelling,
     orchestrating,
     querying,
+    releases,
     simulating,
 )
 from cityflow_assets.core.errors import CityflowError
@@ -35,6 +36,7 @@ for module in (
     dashboard,
     exporting,
     querying,
+    releases,
     inspecting,
     modelling,
     orchestrating,

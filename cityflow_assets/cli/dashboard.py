@@ -4,6 +4,7 @@ import click
 
 from cityflow_assets.cli import options
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import at_release
 
 
 def serve_home(home: Home, port: int | None) -> None:
@@ -18,7 +19,8 @@ def serve_home(home: Home, port: int | None) -> None:
     type=click.IntRange(0, 65535),
     help="0 takes any free port.  [default: 8000, or a free one if that is taken]",
 )
+@options.release
 @options.home
-def serve(port: int | None, home: Home) -> None:
+def serve(port: int | None, release: str | None, home: Home) -> None:
     """Serve the dashboard on this machine only. A new release shows on the next reload."""
-    serve_home(home, port)
+    serve_home(at_release(home, release) if release else home, port)

@@ -8,7 +8,7 @@ from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note, progress
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
+from cityflow_assets.home.release import SYNTHETIC_NOTE, at_release, usable_release
 
 
 @click.command()
@@ -22,21 +22,23 @@ def status(home: Home) -> None:
 
 
 @click.command()
+@options.release
 @options.home
-def verify(home: Home) -> None:
-    """Check the current release again, from its files: hashes, identities and reconcile."""
+def verify(release: str | None, home: Home) -> None:
+    """Check a release again, from its files: hashes, identities and reconcile."""
     from cityflow_assets.publish.verify import verify as find_problems
 
+    home = at_release(home, release)
     with progress() as report:
         problems = find_problems(home, lambda done, total: report(done, total, "Verifying"))
     if problems:
         note("\n".join(problems))
         sys.exit(1)
-    release = usable_release(home)
+    checked = usable_release(home)
     click.echo(
-        f"Release {release.name} is intact, and its trips, rollups and published files agree."
+        f"Release {checked.title} is intact, and its trips, rollups and published files agree."
     )
-    if release.synthetic:
+    if checked.synthetic:
         click.echo(SYNTHETIC_NOTE)
 
 

@@ -12,6 +12,11 @@ home = click.option(
     callback=lambda _context, _option, value: Home.at(value),
     help=f"The folder that holds all state.  [default: $CITYFLOW_HOME or ./{DEFAULT_HOME}]",
 )
+release = click.option(
+    "--release",
+    metavar="NAME",
+    help="A release's number, id or pin, as cityflow releases lists them.  [default: current]",
+)
 months = click.option(
     "--months",
     metavar="MONTHS",
@@ -29,6 +34,11 @@ where = click.option(
     multiple=True,
     metavar="DIMENSION=VALUES",
     help="A filter, such as borough=Queens,Bronx or hour=7..9. Give it once for each dimension.",
+)
+vs = click.option(
+    "--vs",
+    metavar="MONTHS|year",
+    help="Compare with these months, or with the same ones a year earlier.",
 )
 zones = click.option(
     "--zones",

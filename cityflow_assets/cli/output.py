@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain
@@ -149,8 +149,15 @@ def print_result(result: Result | None, style: str | None, output: str | None) -
             writers[style](result, out)
 
 
-def print_records(records: list[dict[str, Any]], style: str | None) -> None:
+def print_records(
+    records: list[dict[str, Any]],
+    style: str | None,
+    output: str | None = None,
+    columns: Sequence[str] = (),
+) -> None:
+    """`columns` are needed where there may be no record."""
     import pyarrow as pa
 
+    table = pa.table({name: [it[name] for it in records] for name in columns or records[0]})
     with open_database(None) as db:
-        print_result(Result(db, db.from_arrow(pa.Table.from_pylist(records))), style, None)
+        print_result(Result(db, db.from_arrow(table)), style, output)

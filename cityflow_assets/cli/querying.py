@@ -15,7 +15,7 @@ from cityflow_assets.cli import options
 from cityflow_assets.cli.progress import note, progress
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.release import SYNTHETIC_NOTE, current_release, usable_release
+from cityflow_assets.home.release import SYNTHETIC_NOTE, at_release, current_release, usable_release
 
 
 def _stop_at_ctrl_c(interrupt: Callable[[], None]) -> None:
@@ -45,6 +45,7 @@ def _stop_at_ctrl_c(interrupt: Callable[[], None]) -> None:
 @click.option("--remote", metavar="sc://HOST:PORT", help="Run it on this Spark Connect cluster.")
 @options.output_format
 @options.output
+@options.release
 @options.home
 def sql(
     query: str | None,
@@ -53,6 +54,7 @@ def sql(
     remote: str | None,
     style: str | None,
     output: str | None,
+    release: str | None,
     home: Home,
 ) -> None:
     """Run SQL over the warehouse, and over Parquet and CSV files, patterns and folders.
@@ -69,12 +71,14 @@ def sql(
         raise CityflowError("--remote is for --engine spark.")
     if query is None or query == "-":
         query = (file or click.open_file("-", encoding="utf-8-sig")).read()
+    if release or current_release(home):
+        home = at_release(home, release)
     is_spark = remote or engine == "spark"
     with run_spark_sql(home, query, remote) if is_spark else run_sql(home, query) as result:
         if result:
             _stop_at_ctrl_c(result.db.interrupt)
         print_result(result, style, output)
-    if (release := current_release(home)) and release.synthetic:
+    if home.release and usable_release(home).synthetic:
         note(SYNTHETIC_NOTE)
 
 
@@ -116,11 +120,7 @@ def peek(file: Path, zones: Path | None, style: str, home: Home) -> None:
 @options.where
 @options.months
 @options.services
-@click.option(
-    "--vs",
-    metavar="MONTHS|year",
-    help="Compare with these months, or with the same ones a year earlier.",
-)
+@options.vs
 @click.option("--top", type=int, metavar="N", help="Only the N rows that rank first, in order.")
 @click.option(
     "--rank",
@@ -128,10 +128,11 @@ def peek(file: Path, zones: Path | None, style: str, home: Home) -> None:
     help="What to rank by, of the first metric.  [default: value, or with --vs its rise]",
 )
 @click.option(
-    "--details", is_flag=True, help="Add each value's interval method and coverage as columns."
+    "--details", is_flag=True, help="Add each value's interval method, coverage and release."
 )
 @options.output_format
 @options.output
+@options.release
 @options.home
 def metric(
     names: tuple[str, ...],
@@ -145,6 +146,7 @@ def metric(
     details: bool,
     style: str | None,
     output: str | None,
+    release: str | None,
     home: Home,
 ) -> None:
     """Report metrics with their 95% intervals. With no name, list them."""
@@ -155,10 +157,13 @@ def metric(
     from cityflow_assets.query.sql import engine_errors
     from cityflow_assets.warehouse.reading import open_warehouse
 
+    if release or names:
+        home = at_release(home, release)
     if not names:
         with open_database(None) as db:
             print_result(answers.list_metrics(db, home), style, output)
         return
+    asked = usable_release(home)
     with engine_errors(), open_warehouse(home) as (db, catalogue):
         question = read_question(db, catalogue, names, by, where, months, services)
         if answers.reads_trips(catalogue, question):
@@ -172,8 +177,11 @@ def metric(
         with watching:
             remarks = answers.answer(db, catalogue, question, vs)
         for_people = style in (None, "table") and not (output and not style)
-        rows = answers.select_answer(db, catalogue, question, details, top, rank, for_people)
+        rows = answers.select_answer(
+            db, catalogue, question, asked if details else None, top, rank, for_people
+        )
         print_result(rows, style, output)
     sys.stdout.flush()
-    for remark in [*remarks, *([SYNTHETIC_NOTE] if usable_release(home).synthetic else [])]:
+    remarks += [f"Cite as: {asked.citation}"] * bool(details and asked.citation)
+    for remark in remarks + [SYNTHETIC_NOTE] * asked.synthetic:
         note(remark)

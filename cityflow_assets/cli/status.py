@@ -46,7 +46,7 @@ def print_status(home: Home) -> bool:
     click.echo(f"Home     {home.root}\nSource   {settings.source or 'none'}")
     behind = ", and a newer one is due" if release_is_due(home, contents) else ""
     click.echo(
-        f"Release  {f'{release.name} of {release.created_at}' if release else 'none yet'}{behind}"
+        f"Release  {f'{release.title} of {release.created_at}' if release else 'none yet'}{behind}"
     )
     if release and release.synthetic:
         click.echo(SYNTHETIC_NOTE)

@@ -100,7 +100,7 @@ def summarise(home: Home, result: Result, seconds: float) -> None:
             click.echo(f"Restated {describe_restatement(build)}.")
     if release := current_release(home):
         if result.released:
-            click.echo(f"Released {home.root / WAREHOUSE}")
+            click.echo(f"Released {home.root / WAREHOUSE}, as release {release.title}")
             for warning in release.warnings:
                 note(f"Warning: {warning}")
         if release.synthetic:

@@ -12,6 +12,9 @@ import duckdb
 from cityflow_assets.core.machine import THREADS
 from cityflow_assets.core.sql_text import literal
 
+OLDEST_STORAGE = "storage_version 'v1.2.0'"
+"""DuckDB 1.2 and later can open a file made so."""
+
 
 @dataclass(frozen=True)
 class Result:

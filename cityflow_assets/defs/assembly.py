@@ -11,6 +11,7 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.defs.automation import refresh_schedule, release_sensor
 from cityflow_assets.defs.bike_assets import bike_assets, poll_schedule
 from cityflow_assets.defs.dimension_assets import dimension_assets
+from cityflow_assets.defs.history import history_sensor
 from cityflow_assets.defs.jobs import define_jobs
 from cityflow_assets.defs.month_assets import month_assets
 from cityflow_assets.defs.overview import OVERVIEW, overview_sensor
@@ -71,7 +72,11 @@ def build_definitions(home: Home) -> dg.Definitions:
         },
         jobs=list(jobs.values()),
         schedules=[refresh_schedule(home), poll_schedule(home)],
-        sensors=[release_sensor(home, jobs, version), overview_sensor(home, jobs, months)],
+        sensors=[
+            release_sensor(home, jobs, version),
+            overview_sensor(home, jobs, months),
+            history_sensor(home),
+        ],
         # Starting a process costs more than most steps do, and the engines use every core anyway.
         executor=dg.in_process_executor,
     )

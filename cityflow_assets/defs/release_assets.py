@@ -19,6 +19,7 @@ from cityflow_assets.defs.translator import Translator, dbt_project, stage_asset
 from cityflow_assets.home.paths import Home
 from cityflow_assets.publish import site, stage
 from cityflow_assets.publish.site_index import Lineage
+from cityflow_assets.publish.swap import swap
 from cityflow_assets.statistics.tables import TABLES
 from cityflow_assets.warehouse.dbt_main import executable
 from cityflow_assets.warehouse.dbt_runs import Result
@@ -99,7 +100,7 @@ class Releasing:
                 return stage.add_statistics(draft)
             case "publish_files":
                 return stage.publish_files(draft, self.lineage)
-        return stage.swap(draft)
+        return swap(draft)
 
     def _advance(self, context: dg.AssetExecutionContext, step: str, full_refresh: bool) -> Outcome:
         if self.draft is None:

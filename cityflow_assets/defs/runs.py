@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 
 from cityflow_assets.defs.assembly import build_definitions
+from cityflow_assets.defs.history import prune_history
 from cityflow_assets.defs.instance import open_instance
 from cityflow_assets.defs.jobs import DIMENSIONS_JOB, MONTH_JOB, RELEASE_JOB, month_selection
 from cityflow_assets.defs.liveness import claim_run, fail_abandoned_runs
@@ -82,4 +83,7 @@ def run_month(home: Home, month: str, services: Sequence[str], force: bool) -> l
 
 
 def run_release(home: Home, full_refresh: bool = False) -> list[str]:
-    return _runner(home).run(RELEASE_JOB, config={STEPS[0]: {"full_refresh": full_refresh}})
+    runner = _runner(home)
+    errors = runner.run(RELEASE_JOB, config={STEPS[0]: {"full_refresh": full_refresh}})
+    prune_history(home, runner.instance)
+    return errors

@@ -45,6 +45,8 @@ def file_lock(path: Path, *, wait: bool = True, shared: bool = False) -> Iterato
 @dataclass(frozen=True)
 class Home:
     root: Path
+    release: str | None = None
+    """The release that questions go to, if not the current one."""
 
     OWN_FOLDERS: ClassVar = (
         "lake",

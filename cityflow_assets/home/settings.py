@@ -63,6 +63,10 @@ class Settings(BaseModel):
     """When `cityflow dev` looks for new months, as a cron line in New York time."""
     keep_raw: bool = True
     """Whether a downloaded or generated file is kept once its month is committed."""
+    keep_restated: bool = True
+    """Whether the last release before each restatement or removal is kept."""
+    history_days: int = Field(90, ge=1)
+    """How long Dagster keeps a run that no longer says anything about the home's present state."""
     workers: int | None = Field(None, ge=1)
     """Months built at once. By default it follows from the cores and the memory."""
     backoff_seconds: list[float] = [5, 60, 240]

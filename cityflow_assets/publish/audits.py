@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from cityflow_assets.core.engine import Connect, workspace
+from cityflow_assets.home.inventory import Inventory
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import (
     INGESTED_FILES,
@@ -17,7 +18,6 @@ from cityflow_assets.home.receipts import (
     write_receipt,
 )
 from cityflow_assets.ingest.identity import recount
-from cityflow_assets.publish.contents import Inventory
 
 
 def audit_of_files(home: Home, db: duckdb.DuckDBPyConnection, build: Build) -> Audit:

@@ -4,12 +4,14 @@ import fcntl
 import filecmp
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
+from cityflow_assets.home.inventory import Inventory
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.pins import is_held, pins_lock
 from cityflow_assets.home.receipts import Dimensions, read_receipts
 from cityflow_assets.home.release import CATALOG, WAREHOUSE, current_release
-from cityflow_assets.publish.contents import Inventory
 from cityflow_assets.publish.tampering import warehouse_changes
 
 
@@ -41,17 +43,21 @@ def _keep_analysts_work(home: Home, folder: Path, release: Path) -> None:
 
 
 def _retire_releases(home: Home) -> list[Path]:
-    """Keep the current release, the one before for readers in mid-query, and any that is open."""
-    releases = sorted(home.releases.glob("[0-9]*"))
-    kept = [path for path in releases if path.name <= home.current.resolve().name][-2:]
-    for release in releases:
-        if release in kept:
-            continue
-        if any(_is_open(path) for path in release.glob("*.duckdb")):
-            kept.append(release)
-        else:
-            _keep_analysts_work(home, release, release)
-            shutil.rmtree(release)
+    """Keep the current release, the one before for readers in mid-query, and any that is held or open."""
+    with pins_lock(home):
+        releases = sorted(home.releases.glob("[0-9]*"))
+        kept = [path for path in releases if path.name <= home.current.resolve().name][-2:]
+        for release in releases:
+            if release in kept:
+                continue
+            if is_held(release) or any(_is_open(path) for path in release.glob("*.duckdb")):
+                kept.append(release)
+            else:
+                _keep_analysts_work(home, release, release)
+                # It goes in one rename, so that no half-deleted release can be asked for or pinned.
+                retired = home.root / "staging" / "retired"
+                retired.mkdir(parents=True, exist_ok=True)
+                release.rename(tempfile.mkdtemp(dir=retired))
     return kept
 
 
@@ -61,17 +67,21 @@ def _named_by_receipts(home: Home, folder: str) -> set[str]:
     return {file.path for it in read_receipts(home, folder).values() for file in it.stamps()}
 
 
-def _named_by_release(release: Path) -> set[str]:
-    try:
-        builds = Inventory.read(release).builds
-    except (FileNotFoundError, ValueError):  # It is damaged, and has been replaced.
-        return set()
-    return {file.path for build in builds for file in build.files.values()}
+def _named_by_releases(releases: list[Path]) -> set[str] | None:
+    """None if there is no telling what a pinned or kept release needs."""
+    paths: set[str] = set()
+    for release in releases:
+        try:
+            builds = Inventory.read(release).builds
+        except (FileNotFoundError, ValueError):
+            if is_held(release):
+                return None
+        else:
+            paths |= {file.path for build in builds for file in build.files.values()}
+    return paths
 
 
-def clean_up(home: Home) -> None:
-    """The caller holds the release lock."""
-    released = {path for release in _retire_releases(home) for path in _named_by_release(release)}
+def _sweep_lake(home: Home, released: set[str]) -> None:
     for folder in (home.root / "lake").glob("[!.]*/"):
         spare = {
             f"lake/{folder.name}{parent.removeprefix(str(folder))}/{name}"
@@ -83,10 +93,24 @@ def clean_up(home: Home) -> None:
             with home.lock(folder.name, wait=False) as held:
                 for path in spare - _named_by_receipts(home, folder.name) if held else ():
                     (home.root / path).unlink(missing_ok=True)
+
+
+def clean_up(home: Home) -> None:
+    """The caller holds the release lock."""
+    if (released := _named_by_releases(_retire_releases(home))) is not None:
+        _sweep_lake(home, released)
     for folder in (home.root / "staging").glob("[!.]*/"):
         with home.lock(folder.name, wait=False) as held:
             if held:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def clean_up_if_idle(home: Home) -> None:
+    """A release that is under way ends with a clean-up of its own."""
+    with home.lock("release", wait=False) as held:
+        if held and (release := current_release(home)):
+            _undo_copied_links(home, release.folder(home))
+            clean_up(home)
 
 
 def _undo_copied_links(home: Home, release: Path) -> None:

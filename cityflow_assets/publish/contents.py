@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from cityflow_assets.bikes.files import BikeFiles
 from cityflow_assets.core.zones.facts import SHAPES_FILE
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, Failure, Key, Receipt
 from cityflow_assets.home.release import current_release
 from cityflow_assets.home.settings import Settings
-from cityflow_assets.home.stamps import Stamp, digest, sha256
+from cityflow_assets.home.stamps import digest, sha256
 from cityflow_assets.ingest.lake_columns import partition
 from cityflow_assets.ingest.rules import has_current_rules
 from cityflow_assets.warehouse.project import project_version
@@ -21,23 +19,6 @@ from cityflow_assets.warehouse.user_project import user_files
 from cityflow_assets.warehouse.versions import dimensions_version
 
 _PACKAGE = Path(__file__).parents[1]
-
-
-class Inventory(BaseModel):
-    """Every file that a release needs. None of them is deleted while the release is retained."""
-
-    builds: list[Build]
-    files: dict[str, Stamp]
-    """The release's own files, by their paths inside its folder."""
-    rebuilt: list[str] | None = None
-    """The relations that each release makes afresh. Any other is state of the user's project."""
-
-    @classmethod
-    def read(cls, folder: Path) -> "Inventory":
-        return cls.model_validate_json((folder / "manifest.json").read_bytes())
-
-    def write(self, folder: Path) -> None:
-        (folder / "manifest.json").write_text(self.model_dump_json())
 
 
 @dataclass(frozen=True)

@@ -6,21 +6,21 @@ from pathlib import Path
 
 import duckdb
 
-from cityflow_assets.core.engine import Connect, attach_warehouse, workspace
+from cityflow_assets.core.engine import OLDEST_STORAGE, Connect, attach_warehouse, workspace
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.sql_text import comments_sql, read_parquet
+from cityflow_assets.home.inventory import Inventory
 from cityflow_assets.home.paths import Home, write_atomically
 from cityflow_assets.home.receipts import read_receipts
 from cityflow_assets.home.release import CATALOG, WAREHOUSE, current_release
 from cityflow_assets.home.stamps import digest
-from cityflow_assets.publish.contents import Contents, Inventory, next_contents
+from cityflow_assets.publish.contents import Contents, next_contents
 from cityflow_assets.warehouse.manifest import Manifest
 from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
 from cityflow_assets.warehouse.project import load_project
 from cityflow_assets.warehouse.sources import Sources
 
-STORAGE = "storage_version 'v1.2.0', block_size 16384"
-"""DuckDB 1.2 and later can open a file made so."""
+STORAGE = f"{OLDEST_STORAGE}, block_size 16384"
 
 
 def _last_warehouse(home: Home) -> tuple[Path, list[str]] | None:

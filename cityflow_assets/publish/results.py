@@ -8,21 +8,12 @@ import duckdb
 
 from cityflow_assets.core.checks import Check
 from cityflow_assets.home.release import SYNTHETIC_NOTE
-from cityflow_assets.warehouse.metrics.catalogue import Catalogue
+from cityflow_assets.warehouse.metrics.catalogue import HEADLINES, Catalogue
 from cityflow_assets.warehouse.metrics.partial import PARTIAL, find_services, with_partial_sql
 from cityflow_assets.warehouse.metrics.query import Question, answer_sql
 
 REPORT = "report.md"
 
-_HEADLINES = (
-    "trips",
-    "trips_per_day",
-    "revenue",
-    "mean_fare",
-    "mean_speed_mph",
-    "tip_rate",
-    "app_tip_rate",
-)
 _FORMATS = {"share": "{:.2%}", "trips": "{:,.0f}", "trips per day": "{:,.0f}", "usd": "${:,.2f}"}
 _COUNT, _USD, _SHARE, _CHANGE = "{:,.0f}", "${:,.2f}", "{:.1%}", "{:+.1%}"
 
@@ -116,7 +107,7 @@ def _text(value: object) -> str:
 
 
 def _headlines(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> Section:
-    names = [name for name in _HEADLINES if name in catalogue.metrics]
+    names = [name for name in HEADLINES if name in catalogue.metrics]
     question = Question(names, ["service", "year"], intervals=False)
     find_services(db, catalogue, question)
     rows = with_partial_sql(catalogue, question, f"({answer_sql(db, catalogue, question)})")
@@ -150,11 +141,15 @@ def _table(db: duckdb.DuckDBPyConnection, query: str, formats: dict[str, str]) -
 def write_report(
     db: duckdb.DuckDBPyConnection, catalogue: Catalogue, warnings: list[Check], path: Path
 ) -> None:
-    [(synthetic,)] = db.execute("select bool_or(is_synthetic) from mart_source_audit").fetchall()
+    [(synthetic, citation)] = db.execute(
+        "select is_synthetic, citation from release_info"
+    ).fetchall()
     lines = [
         "# Results",
         "",
         SYNTHETIC_NOTE if synthetic else "Real data, from the publishers' monthly files.",
+        "",
+        f"Cite as: {citation}",
     ]
     lines += [f"\n**Warning.** {_text(it.message)}" for it in warnings if not it.passed]
     for heading, about, query, formats in (_SECTIONS[0], _headlines(db, catalogue), *_SECTIONS[1:]):

@@ -20,22 +20,23 @@ from starlette.types import Scope
 
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import usable_release
+from cityflow_assets.publish.site_tables import is_named_by_content
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
-
-_UNHASHED = (".", "index.html", "data/manifest.json")
 
 
 class SiteFiles(StaticFiles):
     def __init__(self, home: Home) -> None:
         super().__init__(html=True)
         self.home = home
+        self.folder = usable_release(home).folder(home) if home.release else home.current
 
     def lookup_path(self, path: str) -> tuple[str, os.stat_result | None]:
         # A page that was opened before a swap still asks for the files of the release before.
-        releases = [self.home.current, *sorted(self.home.releases.glob("[0-9]*"), reverse=True)]
-        for release in releases:
+        earlier = self.home.releases.glob("[0-9]*") if is_named_by_content(path) else []
+        for release in (self.folder, *sorted(earlier, reverse=True)):
             found = StaticFiles(directory=release / "site", check_dir=False).lookup_path(path)
             if found[1]:
                 break
@@ -55,7 +56,7 @@ class SiteFiles(StaticFiles):
                 response.headers.add_vary_header("Accept-Encoding")
         response = response or await super().get_response(path, scope)
         lasting = "max-age=31536000, immutable"
-        response.headers["cache-control"] = "no-cache" if path in _UNHASHED else lasting
+        response.headers["cache-control"] = lasting if is_named_by_content(path) else "no-cache"
         return response
 
 
@@ -85,9 +86,7 @@ def _listen(port: int | None) -> socket.socket:
 
 def serve(home: Home, port: int | None, announce: Callable[[str], None]) -> None:
     """Run until interrupted. `announce` is told the address once it takes connections."""
-    if not home.current.exists():
-        raise CityflowError(f"{home.root} has no release yet: run cityflow build, or give --home.")
-    if not (home.current / "site" / "index.html").exists():
+    if not (usable_release(home).folder(home) / "site" / "index.html").exists():
         raise CityflowError(
             "This release was made before the page was built: run make page, then cityflow build."
         )

@@ -13,7 +13,6 @@ from cityflow_assets.core.engine import count_rows
 from cityflow_assets.core.sql_text import literal
 from cityflow_assets.core.zones.facts import SHAPES_FILE
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.receipts import now
 from cityflow_assets.home.release import SYNTHETIC_NOTE
 from cityflow_assets.home.stamps import digest, sha256
 from cityflow_assets.publish.site_index import Json, Lineage, describe_release, describe_table
@@ -32,6 +31,7 @@ from cityflow_assets.warehouse.metrics.catalogue import DAYS, Catalogue
 from cityflow_assets.warehouse.metrics.query import LOADED_DAYS
 from cityflow_assets.warehouse.metrics.rollup_sql import dimensions_sql
 from cityflow_assets.warehouse.project import load_project
+from cityflow_assets.warehouse.sources import PRIVATE_COLUMNS
 
 SIZE = "published_files_fit_a_static_host"
 MAX_FILE_BYTES = 95_000_000
@@ -39,9 +39,6 @@ MAX_FILE_BYTES = 95_000_000
 
 _PACKAGE = Path(__file__).parents[1]
 PAGE = _PACKAGE / "page"
-
-_PRIVATE = {"mart_source_freshness": "exclude (failure)"}
-"""A failure's message can name a folder or an address of the user's, and the site is for sharing."""
 
 _CALENDAR = f"""select service, month, date, holiday_name as holiday
     from {LOADED_DAYS} inner join dim_date on date_day = date order by all"""
@@ -72,7 +69,7 @@ def _small_tables(
     whole |= {it.name: (it.name, it.description) for it in TABLES}
     whole["dim_zone"] = ("dim_zone", "The taxi zones, with their boroughs.")
     queries = {
-        name: (f"select * {_PRIVATE.get(name, '')} from {table}", description)
+        name: (f"select * {PRIVATE_COLUMNS.get(name, '')} from {table}", description)
         for name, (table, description) in whole.items()
     }
     queries["calendar"] = (_CALENDAR, "Each day that is loaded, for each service.")
@@ -141,10 +138,15 @@ def write_site(
         for name, table in catalogue.published.items()
     }
     synthetic = count_rows(db, "(from mart_source_audit where is_synthetic)") > 0
+    [(release_id, citation, released)] = db.execute(
+        "select id, citation, created_at::date::varchar from release_info"
+    ).fetchall()
     index = {
         "synthetic": synthetic,
         "synthetic_note": SYNTHETIC_NOTE if synthetic else None,
-        "released": now().date().isoformat(),
+        "released": released,
+        "release": release_id,
+        "citation": citation,
         "map": map_name,
         "is_schematic": is_schematic(home.zones),
         "tables": tables | _small_tables(home, db, catalogue, lineage, checks, data),

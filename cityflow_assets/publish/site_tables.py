@@ -48,6 +48,11 @@ def name_by_content(path: Path) -> Path:
     return path.rename(path.with_stem(_hashed_stem(path, path.stem)))
 
 
+def is_named_by_content(path: str) -> bool:
+    """For a path within the site. Such a file never changes."""
+    return path.startswith(("assets/", "data/")) and path != f"data/{INDEX}"
+
+
 def is_intact(path: Path) -> bool:
     return path.is_file() and path.stem == _hashed_stem(path, path.stem.rpartition("-")[0])
 

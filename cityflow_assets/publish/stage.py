@@ -1,9 +1,8 @@
-"""A release in four steps: dbt's models, the statistics, the published files, and the swap.
+"""A release's first three steps: dbt's models, the statistics and the published files.
 
-All of them work on one draft in staging, which nobody reads until the swap.
+All of them work on one draft in staging, which nobody reads until swap.py swaps it in.
 """
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -17,15 +16,14 @@ from cityflow_assets.core.engine import Connect, attach_warehouse, count_rows, w
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.services import SERVICES
 from cityflow_assets.core.sql_text import literal, read_parquet
+from cityflow_assets.home.inventory import Inputs
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import INGESTED_FILES, now, read_receipts
-from cityflow_assets.home.release import CATALOG, SHORT_NAMES, WAREHOUSE, Release
-from cityflow_assets.home.stamps import Stamp
+from cityflow_assets.home.release import SHORT_NAMES, WAREHOUSE, Release
 from cityflow_assets.ingest.shared_rides import counted_twice
-from cityflow_assets.publish import site
+from cityflow_assets.publish import identity, site
 from cityflow_assets.publish.audits import repair_receipts
-from cityflow_assets.publish.cleanup import clean_up
-from cityflow_assets.publish.contents import Contents, Inventory, next_contents, trips_link
+from cityflow_assets.publish.contents import Contents, next_contents
 from cityflow_assets.publish.database import start_draft
 from cityflow_assets.publish.results import REPORT, write_report
 from cityflow_assets.publish.site_index import Lineage
@@ -33,11 +31,9 @@ from cityflow_assets.publish.site_tables import write_tables
 from cityflow_assets.statistics import import_libraries
 from cityflow_assets.statistics.tables import TABLES, build_statistics
 from cityflow_assets.warehouse.dbt_runs import Result, build_command, read_results
-from cityflow_assets.warehouse.manifest import PACKAGE, RELATIONS, is_ours, is_relation, relation
+from cityflow_assets.warehouse.manifest import PACKAGE, is_ours, is_relation, relation
 from cityflow_assets.warehouse.metrics.catalogue import (
-    FILE,
     Catalogue,
-    catalogue_path,
     load_catalogue,
 )
 from cityflow_assets.warehouse.project import Project, dbt_environment
@@ -77,6 +73,26 @@ class Draft:
     def catalogue(self) -> Catalogue:
         return load_catalogue(self.home).for_services([it.service for it in self.contents.builds])
 
+    @cached_property
+    def inputs(self) -> Inputs:
+        return identity.find_inputs(self.home, self.contents)
+
+    @cached_property
+    def record(self) -> Release:
+        """Known once dbt has run."""
+        numbers = (int(path.name) for path in self.home.releases.glob("[0-9]*"))
+        release_id, created = identity.identify(self.inputs), now()
+        return Release(
+            name=f"{max(numbers, default=0) + 1:06}",
+            inputs=self.contents.inputs,
+            created_at=created.isoformat(),
+            synthetic=self.contents.builds[0].synthetic,
+            home=str(self.home.root),
+            warnings=[check.message for check in self.checks if not check.passed],
+            id=release_id,
+            citation=identity.citation(release_id, self.contents.builds, f"{created:%F}"),
+        )
+
     @contextmanager
     def open(self) -> Iterator[duckdb.DuckDBPyConnection]:
         with workspace(self.connect, self.staging) as db:
@@ -88,6 +104,7 @@ class Draft:
 def project_to_release(home: Home) -> Project:
     reserved = [
         *SHORT_NAMES,
+        *identity.TABLES,
         *(it.name for it in TABLES),
         "warehouse",
         "site",
@@ -169,6 +186,7 @@ def build_models(draft: Draft, run_dbt: RunDbt, full_refresh: bool = False) -> O
     draft.contents = _without_dbts_output(draft)
     with draft.open() as db:
         draft.checks += (checks := read_results(db, manifest, results))
+        identity.add_record(db, draft.record, draft.inputs)
         for short, name in SHORT_NAMES.items():
             db.execute(f"create or replace view {short} as from {name}")
         # A view is not counted, as it may read every trip.
@@ -211,70 +229,3 @@ def publish_files(draft: Draft, lineage: Lineage) -> Outcome:
         for name, parts in files.items()
     }
     return Outcome(assets | {"site": checks[-1].figures}, checks)
-
-
-def _link(path: Path, target: str) -> None:
-    draft = path.with_name(f".{path.name}.draft")
-    draft.unlink(missing_ok=True)
-    draft.symlink_to(target)
-    draft.replace(path)
-
-
-def _rebuilt(draft: Draft) -> list[str] | None:
-    """None if no release need start from this one, as it has never had a project of the user's."""
-    if not (user_folder(draft.home) or draft.has_state):
-        return None
-    return [
-        *(f'"main"."{it.name}"' for it in TABLES),
-        *(
-            relation(it)
-            for it in draft.project.manifest.nodes.values()
-            if it["resource_type"] in RELATIONS
-            and it["config"]["materialized"] in ("table", "view", "seed", "external")
-        ),
-    ]
-
-
-def _seal(draft: Draft) -> None:
-    home, folder = draft.home, draft.folder
-    with draft.open() as db:
-        db.execute("checkpoint warehouse")
-    (draft.staging / WAREHOUSE).replace(folder / CATALOG)
-    shutil.copyfile(catalogue_path(home), folder / FILE)
-    paths = filter(Path.is_file, folder.rglob("*"))
-    files = {str(path.relative_to(folder)): Stamp.of(home, path) for path in paths}
-    Inventory(builds=draft.contents.builds, files=files, rebuilt=_rebuilt(draft)).write(folder)
-    shutil.copyfile(folder / CATALOG, folder / WAREHOUSE)
-    for build in draft.contents.builds:
-        (link := folder / trips_link(build)).parent.mkdir(parents=True)
-        # From releases/N/trips/service=S/source_month=M, so that the home can move.
-        link.symlink_to(Path(*[".."] * 5, build.files["trips"].path))
-
-
-def swap(draft: Draft) -> Outcome:
-    home, contents = draft.home, draft.contents
-    _seal(draft)
-    number = max((int(path.name) for path in home.releases.glob("[0-9]*")), default=0) + 1
-    record = Release(
-        name=f"{number:06}",
-        inputs=contents.inputs,
-        created_at=now().isoformat(),
-        synthetic=contents.builds[0].synthetic,
-        home=str(home.root),
-        warnings=[check.message for check in draft.checks if not check.passed],
-    )
-    record.write(draft.folder)
-    home.releases.mkdir(exist_ok=True)
-    draft.folder.rename(record.folder(home))
-    for name in (WAREHOUSE, "site"):
-        _link(home.root / name, f"current/{name}")
-    _link(home.current, f"releases/{record.name}")
-    clean_up(home)
-    figures = {
-        "release": record.name,
-        "rows": sum(build.audit.clean.rows for build in contents.builds),
-        "service_months": len(contents.builds),
-        "failed": ", ".join(" ".join(key) for key in contents.failures) or "none",
-        "synthetic": record.synthetic,
-    }
-    return Outcome({"release": figures})

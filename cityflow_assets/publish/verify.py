@@ -1,4 +1,4 @@
-"""Checks the current release again, from its files on disk. It is the one job that rescans trips."""
+"""Checks a release again, from its files on disk. It is the one job that rescans trips."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 import duckdb
 
 from cityflow_assets.core.sql_text import read_parquet
+from cityflow_assets.home.inventory import Inventory
 from cityflow_assets.home.paths import Home
 from cityflow_assets.home.receipts import Build, Dimensions, read_receipt, write_receipt
-from cityflow_assets.home.release import usable_release
+from cityflow_assets.home.release import current_release, usable_release
 from cityflow_assets.publish.audits import edited_receipts
-from cityflow_assets.publish.contents import Inventory, trips_link
+from cityflow_assets.publish.contents import trips_link
 from cityflow_assets.publish.site import read_index
 from cityflow_assets.publish.tampering import warehouse_changes
 from cityflow_assets.warehouse.control_totals import reconcile_rollups
@@ -64,12 +65,14 @@ def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
     """Everything that is wrong. `progress` is told the service-months done, and of how many."""
     release = usable_release(home)
     folder = release.folder(home)
+    is_current = release == current_release(home)
+    remedy = _REMEDY if is_current else "An earlier release cannot be rebuilt: restore these files."
     try:
         inventory = Inventory.read(folder)
     except (FileNotFoundError, ValueError):
         release.mark_damaged(home)
-        return [f"releases/{release.name}/manifest.json is missing or damaged.", _REMEDY]
-    problems = [f"{name} is missing." for name in release.lacks(home)]
+        return [f"releases/{release.name}/manifest.json is missing or damaged.", remedy]
+    problems = [f"{name} is missing." for name in release.lacks(home) if is_current]
     problems += [
         f"releases/{release.name}/{name} is missing or damaged."
         for name, file in inventory.files.items()
@@ -85,11 +88,12 @@ def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
     problems += [
         f"receipts/{it.month}/{it.service}.json has other counts than were released."
         for it in edited_receipts(home)
+        if is_current
     ]
     if problems:
         release.mark_damaged(home)
     for file in Dimensions.read(home).files.values():
-        if not file.holds(home, rehash=True):
+        if is_current and not file.holds(home, rehash=True):
             problems.append(f"{file.path} is missing or damaged.")
             with home.lock("dimensions"):
                 Dimensions().write(home)
@@ -98,7 +102,7 @@ def verify(home: Home, progress: Callable[[int, int], None]) -> list[str]:
             problems += [f"{build.files[name].path} is missing or damaged." for name in damaged]
             _mark_for_repair(home, build, damaged)
     if problems:
-        return [*problems, _REMEDY]
+        return [*problems, remedy]
     with open_warehouse(home) as (db, catalogue):
         for done, build in enumerate(inventory.builds):
             progress(done, len(inventory.builds))

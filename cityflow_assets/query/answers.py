@@ -7,6 +7,7 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.months import describe
 from cityflow_assets.core.sql_text import literal
 from cityflow_assets.home.paths import Home
+from cityflow_assets.home.release import Release, usable_release
 from cityflow_assets.query.comparison import (
     CHANGE_PARTS,
     COMPARED_DAYS,
@@ -26,6 +27,7 @@ from cityflow_assets.warehouse.metrics.query import (
     conditions_sql,
     order_sql,
 )
+from cityflow_assets.warehouse.reading import release_catalogue
 
 RANKS = ("value", "rise", "fall")
 COVERAGE_GAP = 0.05
@@ -33,7 +35,10 @@ COVERAGE_GAP = 0.05
 
 
 def list_metrics(db: duckdb.DuckDBPyConnection, home: Home) -> Result:
-    metrics = load_catalogue(home).metrics.values()
+    catalogue = (
+        release_catalogue(home, usable_release(home)) if home.release else load_catalogue(home)
+    )
+    metrics = catalogue.metrics.values()
     rows = (f"({', '.join(map(literal, (it.name, it.unit, it.description)))})" for it in metrics)
     return Result(
         db, db.sql(f"from (values {', '.join(rows)}) as metrics (metric, unit, description)")
@@ -148,12 +153,15 @@ def select_answer(
     db: duckdb.DuckDBPyConnection,
     catalogue: Catalogue,
     question: Question,
-    details: bool = False,
+    details: Release | None = None,
     top: int | None = None,
     rank: str | None = None,
     for_people: bool = False,
 ) -> Result:
-    """`for_people` puts zones' names beside their ids, and drops the interval that a total never has."""
+    """`details` adds how each value was reached, and from which release.
+
+    `for_people` puts zones' names beside their ids, and drops the interval that a total never has.
+    """
     is_comparison = FEWEST_TRIPS in db.table("answer").columns
     columns, last = [], []
     for name in question.by:
@@ -167,6 +175,8 @@ def select_answer(
         columns += [f"{name}{suffix}" for suffix in (*parts, *CHANGE_PARTS * is_comparison)]
     if details or db.execute(f"from answer where {PARTIAL} is not null limit 1").fetchall():
         last.append(PARTIAL)
+    if details:
+        last.append(f"{literal(details.id or details.name)} as release")
     order = _ranking(question.metrics[0], top, rank, is_comparison)
     return Result(db, db.sql(f"select {', '.join(columns + last)} from answer order by {order}"))
 

@@ -1,9 +1,9 @@
-"""Copies of the current release for other tools. Each appears whole, or not at all."""
+"""Copies of a release for other tools. Each appears whole, or not at all."""
 
 import glob
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,9 +13,14 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.services import in_totals
 from cityflow_assets.core.sql_text import identifier, inert_text, literal
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
-from cityflow_assets.warehouse.metrics.catalogue import TRIPS, Catalogue, Metric, with_each_name
-from cityflow_assets.warehouse.metrics.query import conditions_sql
+from cityflow_assets.home.release import SYNTHETIC_NOTE, Release, usable_release
+from cityflow_assets.warehouse.metrics.catalogue import (
+    DAYS,
+    Catalogue,
+    Metric,
+    with_each_name,
+)
+from cityflow_assets.warehouse.metrics.query import LOADED_DAYS, conditions_sql, matching_trips_sql
 from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, select_sql
 
 Filters = dict[str, list[str]]
@@ -34,12 +39,30 @@ EXTRACTS = {
 """Each is summed from a rollup, to a grain that fits a spreadsheet."""
 
 
+def _require_outside(home: Home, path: Path) -> None:
+    if any(path.resolve().is_relative_to(it) for it in (home.releases, home.root / "lake")):
+        raise CityflowError(f"{path} is part of a release: choose another place.")
+
+
 @contextmanager
-def _replacing(home: Home, folder: Path) -> Iterator[Path]:
-    if folder.resolve().is_relative_to(home.releases):
-        raise CityflowError(f"{folder} is part of a release: choose another folder.")
+def replacing_file(home: Home, path: Path, is_ours: Callable[[], bool]) -> Iterator[Path]:
+    """Gives a draft to write, which then takes the place of `path`."""
+    _require_outside(home, path)
+    if path.exists() and not (path.is_file() and is_ours()):
+        raise CityflowError(f"{path} exists, and is not from an export: choose another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
+        yield Path(folder, "draft")
+        Path(folder, "draft").replace(path)
+
+
+@contextmanager
+def _replacing(home: Home, folder: Path, keeps_last: bool = False) -> Iterator[Path]:
+    """With `keeps_last`, the files of the last export that differed stay, for pages that are still open."""
+    _require_outside(home, folder)
     record = folder / _RECORD
-    ours = set(record.read_text().splitlines()) if record.exists() else set()
+    newest, _, earlier = (record.read_text() if record.exists() else "").partition("\n\n")
+    last, ours = set(newest.splitlines()), {*newest.splitlines(), *earlier.splitlines()}
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
         draft = Path(name)
@@ -55,15 +78,16 @@ def _replacing(home: Home, folder: Path) -> Iterator[Path]:
         for file in files:
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (draft / file).replace(folder / file)
-    for stale in ours - set(files):
+    kept = (ours if last == set(files) else last) - set(files) if keeps_last else set()
+    for stale in ours - set(files) - kept:
         if (folder / stale).resolve().is_relative_to(folder.resolve()):
             (folder / stale).unlink(missing_ok=True)
-    record.write_text("\n".join(sorted(files)))
+    record.write_text("\n".join([*sorted(files), "", *sorted(kept)]))
 
 
 def export_site(home: Home, folder: Path) -> None:
     site = usable_release(home).folder(home) / "site"
-    with _replacing(home, folder) as draft:
+    with _replacing(home, folder, keeps_last=True) as draft:
         shutil.copytree(site, draft, copy_function=shutil.copyfile, dirs_exist_ok=True)
         if not (folder / ".nojekyll").exists() or (folder / _RECORD).exists():
             (draft / ".nojekyll").touch()
@@ -80,7 +104,7 @@ def spreadsheet_formula(metric: Metric) -> str:
     return formula.replace("SUM([days])", "SUM([loaded_days].[days]), for each service")
 
 
-def _extract_queries(catalogue: Catalogue, where: Filters) -> dict[str, str]:
+def _extract_queries(catalogue: Catalogue, where: Filters, release: Release) -> dict[str, str]:
     queries = {}
     for name, (source, by) in EXTRACTS.items():
         if source not in catalogue.rollups:
@@ -99,13 +123,14 @@ def _extract_queries(catalogue: Catalogue, where: Filters) -> dict[str, str]:
     for name, columns, rows in (
         ("metrics", "metric, label, formula, unit, description", metrics),
         ("components", "component, description", components),
+        ("release", "id, citation", [(release.id or release.name, release.citation or "")]),
     ):
         values = ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
         queries[name] = f"from (values {values}) as listed ({columns})"
     return queries | {
         "zones": "select zone_id as pickup_zone, zone, borough from dim_zone",
-        "loaded_days": f"""select service, source_month as month, day(last_day(month)) as days
-            from mart_source_audit where {conditions_sql(catalogue, TRIPS, where)}""",
+        "loaded_days": f"""select service, month, count(*) as days
+            from {LOADED_DAYS} where {conditions_sql(catalogue, DAYS, where)} group by all""",
     }
 
 
@@ -126,8 +151,8 @@ def export_extracts(
     style: str,
 ) -> None:
     """Bikes would swell every total of trips, so they are left out unless they are named."""
-    if where.keys() - {"service", "month", "year"}:
-        raise CityflowError("Extracts can be narrowed by service, month and year only.")
+    if where.keys() - {"service", "month", "quarter", "year"}:
+        raise CityflowError("Extracts can be narrowed by service, month, quarter and year only.")
     held = [
         row[0] for row in db.execute("select distinct service from mart_source_audit").fetchall()
     ]
@@ -135,10 +160,11 @@ def export_extracts(
     where = where | {"service": [name for name in held if name in asked]}
     if not where["service"]:
         raise CityflowError(f"This home holds no {' or '.join(asked)} trips.")
-    marked = ", true as is_synthetic" * usable_release(home).synthetic
+    release = usable_release(home)
+    marked = ", true as is_synthetic" * release.synthetic
     with _replacing(home, folder) as draft:
         for name, query in _extract_queries(
-            catalogue.for_services(where["service"]), where
+            catalogue.for_services(where["service"]), where, release
         ).items():
             rows, path = db.sql(f"select *{marked} from ({query}) order by all"), draft / name
             if style == "csv":
@@ -151,25 +177,25 @@ def export_trips(
     home: Home, db: duckdb.DuckDBPyConnection, catalogue: Catalogue, where: Filters, path: Path
 ) -> int:
     """Returns the number of trips written. With none, no file is."""
-    if (
-        path.exists()
-        and not db.execute(
-            "from parquet_kv_metadata(?) where key = 'cityflow_export'", [glob.escape(str(path))]
-        ).fetchall()
-    ):
-        raise CityflowError(f"{path} exists, and is not from an export: choose another name.")
-    synthetic = usable_release(home).synthetic
-    marked = ", true as is_synthetic" * synthetic
-    rows = f"select *{marked} from {TRIPS} where {conditions_sql(catalogue, TRIPS, where)}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as draft:
-        about = literal(SYNTHETIC_NOTE if synthetic else "Real trips.")
+
+    def is_ours() -> bool:
+        found = "from parquet_kv_metadata(?) where key = 'cityflow_export'"
+        return bool(db.execute(found, [glob.escape(str(path))]).fetchall())
+
+    release = usable_release(home)
+    marked = ", true as is_synthetic" * release.synthetic
+    about = {
+        "cityflow_export": SYNTHETIC_NOTE if release.synthetic else "Real trips.",
+        "cityflow_release": release.id or release.name,
+        "cityflow_citation": release.citation or "",
+    }
+    metadata = ", ".join(f"{key}: {literal(text)}" for key, text in about.items())
+    with replacing_file(home, path, is_ours) as draft:
         db.execute("set preserve_insertion_order = false")
         [(count,)] = db.execute(
-            f"""copy ({rows}) to {literal(Path(draft, "trips"))}
-            (format parquet, compression zstd, kv_metadata {{cityflow_export: {about}}})"""
+            f"""copy (select *{marked} from {matching_trips_sql(catalogue, where)}) to {literal(draft)}
+            (format parquet, compression zstd, kv_metadata {{{metadata}}})"""
         ).fetchall()
         if not count:
             raise CityflowError("No trips match these filters.")
-        Path(draft, "trips").replace(path)
     return int(count)

@@ -11,6 +11,7 @@ from cityflow_assets.core.months import parse_months
 from cityflow_assets.core.services import SERVICES
 from cityflow_assets.ingest.codes import OPERATORS, PAYMENT_TYPES
 from cityflow_assets.warehouse.metrics.catalogue import DAYS, TRIPS, Catalogue
+from cityflow_assets.warehouse.metrics.query import STATIONS
 from cityflow_assets.warehouse.metrics.rollup_sql import dimension_sql
 
 _MOST_COMMAS_IN_A_VALUE = 3
@@ -214,4 +215,11 @@ def read_filters(
             raise CityflowError(
                 f"The filters on {name} exclude each other: list alternatives with commas."
             )
+    for name in filters.keys() & {*STATIONS}:
+        docks = dict(
+            db.execute(
+                "select station_id, arg_max(dock_id, month) from dim_station_month group by all"
+            ).fetchall()
+        )
+        filters[name] = [docks.get(it, it) for it in filters[name]]
     return filters

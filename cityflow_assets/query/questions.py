@@ -9,7 +9,7 @@ from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.core.services import SERVICES, in_totals
 from cityflow_assets.query.filters import choose, read_filters, split_words
 from cityflow_assets.warehouse.metrics.catalogue import Catalogue
-from cityflow_assets.warehouse.metrics.query import STATIONS, Question
+from cityflow_assets.warehouse.metrics.query import Question
 
 
 def _with_services(
@@ -39,13 +39,6 @@ def read_question(
     services: Iterable[str] = (),
 ) -> Question:
     filters = read_filters(db, catalogue, where, months, services)
-    for name in filters.keys() & {*STATIONS}:
-        docks = dict(
-            db.execute(
-                "select station_id, arg_max(dock_id, month) from dim_station_month group by all"
-            ).fetchall()
-        )
-        filters[name] = [docks.get(it, it) for it in filters[name]]
     if not (metrics := [choose(name, catalogue.metrics, "metric") for name in split_words(names)]):
         raise CityflowError("Name a metric: cityflow metric lists them.")
     dimensions = [choose(name, catalogue.dimensions, "dimension") for name in split_words(by)]

@@ -1,4 +1,4 @@
-"""Spark SQL over the current release. Its views are the warehouse's own, translated."""
+"""Spark SQL over a release. Its views are the warehouse's own, translated."""
 
 import os
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ import duckdb
 from cityflow_assets.core.engine import Result, open_database
 from cityflow_assets.core.errors import CityflowError
 from cityflow_assets.home.paths import Home
-from cityflow_assets.home.release import SHORT_NAMES, current_release
+from cityflow_assets.home.release import SHORT_NAMES, current_release, usable_release
 from cityflow_assets.warehouse.reading import open_warehouse
 
 
@@ -79,7 +79,7 @@ def run_spark_sql(home: Home, query: str, remote: str | None) -> Iterator[Result
             stack.callback(spark.stop)
             if current_release(home):
                 with open_warehouse(home) as (db, _):
-                    _register(spark, db, home.current.resolve() / "trips")
+                    _register(spark, db, usable_release(home).folder(home) / "trips")
             rows = spark.sql(query).toArrow()
         except PySparkException as error:
             raise CityflowError(str(error).strip()) from None

@@ -21,6 +21,8 @@ from cityflow_assets.sources.report import report_rows
 from cityflow_assets.warehouse.manifest import Manifest
 
 SCHEMAS = ("lake", "reference", "feed", "receipts")
+PRIVATE_COLUMNS = {"mart_source_freshness": "exclude (failure)"}
+"""A failure's message can name a folder or an address of the user's, so what is for sharing lacks it."""
 
 Row = dict[str, Any]
 
@@ -109,9 +111,10 @@ class Sources:
         files = BikeFiles(self.home)
         self._add_rows("feed.feed_stations", [])
         if files.sim_trips.exists() and files.stations.exists():
+            # The next simulation replaces these files, so a release holds a copy.
             self.db.execute(
                 f"""insert into feed.feed_stations by name from {read_parquet([files.stations])};
-                create view feed.simulated_rides as from {read_parquet([files.sim_trips])}"""
+                create table feed.simulated_rides as from {read_parquet([files.sim_trips])}"""
             )
         else:
             self._add_rows("feed.simulated_rides", [])

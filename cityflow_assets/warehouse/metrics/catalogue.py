@@ -18,6 +18,16 @@ TRIPS = "fct_trip"
 DAYS = "loaded_days"
 """Not a table: a row for each day of each service-month, with `service`, `month` and `date`."""
 FILE = "metrics.yml"
+HEADLINES = (
+    "trips",
+    "trips_per_day",
+    "revenue",
+    "mean_fare",
+    "mean_speed_mph",
+    "tip_rate",
+    "app_tip_rate",
+)
+"""The metrics that a release's report, and a comparison of two releases, show."""
 
 _QUANTILE = re.compile(r"quantile\((\w+), (0\.\d+)\)")
 

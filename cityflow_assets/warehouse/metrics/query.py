@@ -107,6 +107,11 @@ def _with_docks(catalogue: Catalogue, question: Question, source: str) -> str:
     return relation
 
 
+def matching_trips_sql(catalogue: Catalogue, where: dict[str, list[str]]) -> str:
+    trips = _with_docks(catalogue, Question([], where=where), TRIPS)
+    return f"(from {trips} where {conditions_sql(catalogue, TRIPS, where)})"
+
+
 def _metric_queries(
     db: duckdb.DuckDBPyConnection,
     catalogue: Catalogue,
