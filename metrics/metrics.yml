@@ -50,6 +50,12 @@ dimensions:
     values: [JFK, LaGuardia, Newark, none]
     type: varchar
     description: The airport where the trip began, or else where it ended, or none.
+  dropoff_airport:
+    of: dropoff_zone
+    sql: case dropoff_zone when 132 then 'JFK' when 138 then 'LaGuardia' when 1 then 'Newark' else 'none' end
+    values: [JFK, LaGuardia, Newark, none]
+    type: varchar
+    description: The airport where the trip ended, or none.
   borough: {sql: pickup_borough, type: varchar, description: Borough where the trip began.}
   dropoff_borough: {sql: dropoff_borough, type: varchar, description: Borough where the trip ended.}
   congestion_flow:
@@ -69,6 +75,8 @@ dimensions:
   wait_bin: {sql: wait_seconds, bins: {0: 30, 1200: 300}, type: integer, description: Wait for the pickup in seconds.}
   distance_bin: {sql: distance_miles, bins: {0: 0.5, 30: 2.5}, type: float, description: Trip distance in miles.}
   fare_bin: {sql: fare_usd, bins: {0: 2.5, 150: 10}, type: float, description: Fare in dollars.}
+  to_airport_duration_bin: {sql: "(case when dropoff_zone_id in (1, 132, 138) then duration_seconds end)", bins: {0: 240}, type: integer, description: Duration in seconds of a trip to an airport.}
+  to_airport_total_bin: {sql: "(case when dropoff_zone_id in (1, 132, 138) then total_usd end)", bins: {0: 5.0}, type: float, description: Total in dollars of a trip to an airport.}
 
 # Quantities that add up across any grouping. Each is one of:
 #   count: an expression whose non-NULL values are counted
@@ -88,6 +96,8 @@ components:
   duration_trips: {count: duration_seconds, description: Trips with a known duration.}
   timed_miles: {sum: distance_miles, where: duration_seconds is not null, decimals: 3, description: Miles of trips with a known duration.}
   timed_seconds: {sum: duration_seconds, where: distance_miles is not null, decimals: 0, description: Seconds of trips with a known distance.}
+  timed_trips: {count: distance_miles, where: duration_seconds is not null, description: Trips with a known distance and duration.}
+  priced_trips: {count: distance_miles, where: total_usd is not null, description: Trips with a known distance and total.}
   priced_miles: {sum: distance_miles, where: total_usd is not null, decimals: 3, description: Miles of trips with a known total.}
   priced_revenue_usd: {sum: total_usd, where: distance_miles is not null, decimals: 2, description: Totals of trips with a known distance.}
   tip_usd: {sum: tip_usd, where: fare_usd is not null, decimals: 2, description: Recorded tips of trips with a known fare.}
@@ -112,6 +122,8 @@ components:
   passenger_trips: {count: passenger_count, description: Trips with a known passenger count.}
   timed_pay_usd: {sum: driver_pay_usd, where: duration_seconds is not null, decimals: 2, description: Driver pay of trips with a known duration.}
   paid_seconds: {sum: duration_seconds, where: driver_pay_usd is not null, decimals: 0, description: Seconds of trips with a known driver pay.}
+  timed_pay_trips: {count: driver_pay_usd, where: duration_seconds is not null, description: Trips with a known driver pay and duration.}
+  paid_fare_trips: {count: driver_pay_usd, where: fare_usd is not null, description: Trips with a known driver pay and fare.}
   platform_usd: {sum: fare_usd - driver_pay_usd, decimals: 2, description: Fares less driver pay.}
   paid_fare_usd: {sum: fare_usd, where: driver_pay_usd is not null, decimals: 2, description: Fares of trips with a known driver pay.}
   wait_seconds: {sum: wait_seconds, decimals: 0, description: Seconds from request to pickup.}
@@ -133,6 +145,8 @@ components:
   card_trips: {of: trips, payment_types: [card], description: Trips paid by card.}
   known_payment_trips: {of: trips, payment_types: [card, cash, no_charge, dispute], description: Taxi trips that say how they were settled.}
   cash_fare_usd: {of: fare_usd, payment_types: [cash], description: Fares paid in cash.}
+  cash_fare_trips: {of: fare_trips, payment_types: [cash], description: Cash trips with a known fare.}
+  flex_tip_trips: {of: tip_trips, payment_types: [flex], description: Flex Fare trips with a known tip.}
   flex_tip_usd: {of: tip_usd, payment_types: [flex], description: Tips on Flex Fare trips.}
   flex_tip_fare_usd: {of: tip_fare_usd, payment_types: [flex], description: Fares of Flex Fare trips with a known tip.}
   app_tip_usd: {of: tip_usd, payment_types: [app], description: Tips on app trips.}
@@ -141,7 +155,8 @@ components:
   app_tipped_trips: {of: tipped_trips, payment_types: [app], description: App trips with a tip above zero.}
 
 # A formula is a total, one total over another (split by " / "), a total over `days` loaded, or
-# quantile(a binned dimension, q) with an optional divisor. `coverage` counts the trips that it uses.
+# quantile(a binned dimension, q) with an optional divisor. `coverage` counts the trips that it uses,
+# where all should have had a value. Otherwise `sample` does, for the dashboard to leave out a figure of too few.
 # `interval` is wilson for a share of trips, blocks for any other ratio, or none.
 metrics:
   trips:
@@ -223,12 +238,14 @@ metrics:
     label: Mean speed
     description: All miles over all hours, of trips where both are known.
     formula: (timed_miles * 3600) / timed_seconds
+    sample: timed_trips
     unit: mph
     interval: blocks
   revenue_per_mile:
     label: Revenue per mile
     description: Totals over miles, of trips where both are known.
     formula: priced_revenue_usd / priced_miles
+    sample: priced_trips
     unit: usd per mile
     interval: blocks
   mean_passengers:
@@ -242,6 +259,7 @@ metrics:
     label: Card tip rate
     description: Tips over fares on taxi trips paid by card, less the centrally paid ones of rate code 99.
     formula: card_tip_usd / card_tip_fare_usd
+    sample: card_tip_trips
     unit: share
     interval: blocks
   tipped_share:
@@ -254,18 +272,21 @@ metrics:
     label: Naive tip rate
     description: Card tips over card and cash fares. It counts cash tips as zero, to show that error.
     formula: card_tip_usd / (card_tip_fare_usd + cash_fare_usd)
+    sample: card_tip_trips + cash_fare_trips
     unit: share
     interval: blocks
   flex_tip_rate:
     label: Flex Fare tip rate
     description: Tips over fares on taxi trips with an upfront Flex Fare.
     formula: flex_tip_usd / flex_tip_fare_usd
+    sample: flex_tip_trips
     unit: share
     interval: blocks
   app_tip_rate:
     label: App tip rate
     description: In-app tips over fares on high-volume for-hire trips.
     formula: app_tip_usd / app_tip_fare_usd
+    sample: app_tip_trips
     unit: share
     interval: blocks
   app_tipped_share:
@@ -310,12 +331,14 @@ metrics:
     label: Driver pay per trip hour
     description: Pay over hours with a rider aboard, before tips and costs. Time between trips is not counted.
     formula: (timed_pay_usd * 3600) / paid_seconds
+    sample: timed_pay_trips
     unit: usd per hour
     interval: blocks
   platform_take_rate:
     label: Platform take rate
     description: The share of the base fare that is not driver pay.
     formula: platform_usd / paid_fare_usd
+    sample: paid_fare_trips
     unit: share
     interval: blocks
   mean_wait_min:
@@ -389,6 +412,30 @@ metrics:
     formula: quantile(duration_bin, 0.9) / 60
     unit: minutes
     interval: none
+  median_to_airport_min:
+    label: Median time to an airport
+    description: Half of trips to an airport are shorter than this. It is interpolated within its bin.
+    formula: quantile(to_airport_duration_bin, 0.5) / 60
+    unit: minutes
+    interval: none
+  p90_to_airport_min:
+    label: 90th percentile time to an airport
+    description: Nine in ten trips to an airport are shorter than this. It is interpolated within its bin.
+    formula: quantile(to_airport_duration_bin, 0.9) / 60
+    unit: minutes
+    interval: none
+  median_to_airport_total:
+    label: Median total to an airport
+    description: Half of trips to an airport cost less than this. It is interpolated within its bin.
+    formula: quantile(to_airport_total_bin, 0.5)
+    unit: usd
+    interval: none
+  p90_to_airport_total:
+    label: 90th percentile total to an airport
+    description: Nine in ten trips to an airport cost less than this. It is interpolated within its bin.
+    formula: quantile(to_airport_total_bin, 0.9)
+    unit: usd
+    interval: none
   median_wait_min:
     label: Median wait
     description: Half of riders wait less than this. It is interpolated within its bin.
@@ -420,9 +467,9 @@ rollups:
     description: Every component by day, hour and pickup borough.
   rollup_zone_hour:
     from: fct_trip
-    by: [operator, day_type, borough, pickup_zone, hour]
+    by: [operator, weekday, day_type, borough, pickup_zone, hour]
     components: [trips]
-    description: Trips by month, hour and pickup zone.
+    description: Trips by month, weekday, hour and pickup zone.
   rollup_zone_day:
     from: fct_trip
     by: [operator, payment_type, rate_code, date, borough, pickup_zone]
@@ -452,6 +499,11 @@ rollups:
     by: [operator, distance_bin, fare_bin]
     components: [trips]
     description: A histogram of fare against distance by month.
+  rollup_to_airport:
+    from: fct_trip
+    by: [operator, pickup_zone, hour, dropoff_airport, to_airport_duration_bin, to_airport_total_bin]
+    components: [trips]
+    description: A histogram of the time and cost of trips to the airports, by month, hour and pickup zone.
   rollup_bike_rider:
     from: fct_trip
     services: [citibike]
@@ -479,7 +531,7 @@ rollups:
 
 # The Parquet files of the static site, each summed from one rollup and sorted by its `by`. The page
 # fetches only the columns that a chart needs. A table that starts with `year` has a file for each
-# year, which is written again only when that year changes. If `pickup_zone` comes next, the page
+# year, which is written again only when that year changes. If a zone comes next, the page
 # fetches one zone's rows at a time.
 published:
   daily:
@@ -527,6 +579,28 @@ published:
     from: rollup_wait
     by: [service, operator, borough, wav_request, month, wait_bin]
     description: A histogram of waits by month and pickup borough.
+  zone_days:
+    from: rollup_zone_day
+    by: [year, pickup_zone, service, operator, borough, month, date]
+    components: [trips]
+    description: Trips by day from each zone.
+  zone_hours:
+    from: rollup_zone_hour
+    by: [year, pickup_zone, service, operator, borough, day_type, weekday, hour]
+    description: Trips by year, weekday and hour from each zone.
+  arrivals:
+    from: rollup_flow
+    by: [year, dropoff_zone, service, operator, pickup_zone]
+    components: [trips]
+    description: Trips by year to each zone, from each other.
+  airport_times:
+    from: rollup_to_airport
+    by: [year, pickup_zone, service, operator, dropoff_airport, hour, to_airport_duration_bin]
+    description: A histogram of the time from each zone to the airports, by year and hour.
+  airport_totals:
+    from: rollup_to_airport
+    by: [year, pickup_zone, service, operator, dropoff_airport, hour, to_airport_total_bin]
+    description: A histogram of the cost from each zone to the airports, by year and hour.
   bike_riders:
     from: rollup_bike_rider
     by: [service, operator, rider_type, day_type, month, hour]

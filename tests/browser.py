@@ -1,5 +1,6 @@
 """A real server and a real Chromium, for the dashboard's tests."""
 
+import csv
 import shutil
 import subprocess
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from support import COMMAND
 
 TIMEOUT_MS = 120_000
-TALL = 28_000
+TALL = 32_000
 """A window this tall has every chart on screen, and so draws them all."""
 
 _SETTLED = """() => [...document.querySelectorAll("[data-state]")].every((it) => {
@@ -80,6 +81,13 @@ def states(page):
 def tile(page, metric):
     value = page.locator(f".tile[data-metric={metric}] data").get_attribute("value")
     return float(value) if value else None
+
+
+def download(page, button):
+    with page.expect_download() as saved:
+        button.click()
+    with saved.value.path().open(newline="", encoding="utf-8-sig") as file:
+        return saved.value.suggested_filename, list(csv.DictReader(file))
 
 
 def table_rows(card):

@@ -1,13 +1,12 @@
 """The dashboard in Chromium, on the demo and on the real green months."""
 
-import csv
 import functools
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlencode
 
 import pytest
-from browser import TALL, launch, served, settle, show, states, table_rows, tile, visit
+from browser import TALL, download, launch, served, settle, show, states, table_rows, tile, visit
 from playwright.sync_api import sync_playwright
 from support import query
 
@@ -16,7 +15,17 @@ from cityflow_assets.home.release import SYNTHETIC_NOTE
 from cityflow_assets.warehouse.metrics.query import PARTS, Question, answer_sql
 from cityflow_assets.warehouse.reading import open_warehouse
 
-PANELS = ["week", "places", "hours", "share", "drivers", "congestion", "trust", "origins"]
+PANELS = [
+    "week",
+    "places",
+    "hours",
+    "share",
+    "drivers",
+    "congestion",
+    "explore",
+    "trust",
+    "origins",
+]
 NO_BIKES = "service <> 'citibike'"
 
 
@@ -54,13 +63,6 @@ def assert_every_question_is_answered(page):
     assert not any(word in page.inner_text("main") for word in ("NaN", "undefined", "[object"))
 
 
-def download(page, button):
-    with page.expect_download() as saved:
-        button.click()
-    with saved.value.path().open(newline="", encoding="utf-8-sig") as file:
-        return saved.value.suggested_filename, list(csv.DictReader(file))
-
-
 def test_every_chart_of_the_demo_has_a_tooltip_a_table_a_csv_and_its_sql(browser, demo):
     with visit(browser, demo, height=TALL) as page:
         assert not_ready(page) == {"report-trips": "empty", "report-farebox": "empty"}
@@ -81,7 +83,7 @@ def test_every_chart_of_the_demo_has_a_tooltip_a_table_a_csv_and_its_sql(browser
             else:
                 assert hover(page, card, marks), name
             file, rows = download(page, card.get_by_role("button", name="CSV:"))
-            assert file == f"cityflow-synthetic-{name}.csv"
+            assert file.startswith(f"cityflow-synthetic-{name}") and file.endswith(".csv")
             assert {row["synthetic_note"] for row in rows} == {SYNTHETIC_NOTE}
             card.get_by_role("button", name="Table:").dispatch_event("click")
             assert card.locator(".raw tbody tr").count() == min(len(rows), 500)
@@ -181,7 +183,7 @@ def test_each_filter_narrows_the_trips_and_back_undoes_it(browser, demo, demo_ho
     with visit(browser, narrowest, width=390, height=TALL) as page:
         assert tile(page, "trips") == counts[-1]
         assert "failed" not in states(page).values()
-        assert page.inner_text("#daily-trips .caveat") == "Not filtered by zone."
+        assert page.inner_text("#daily-trips .caveat") == ""
         assert page.inner_text("#durations .caveat") == (
             "Not filtered by borough or zone. Kept by year, so this shows all of 2023 to 2024."
         )
@@ -217,9 +219,14 @@ def months(span):
             "green",
             {"from": "2024-11", "to": "2025-06", "day_type": "weekend", "borough": "Brooklyn"},
             {"month": months("2024-11..2025-06"), "day_type": ["weekend"], "borough": ["Brooklyn"]},
-            {"duration", "wait"},
+            {"duration", "wait", "fare", "distance", "to"},
         ),
-        ("green", {"zone": "75"}, {"pickup_zone": ["75"]}, {"duration", "wait"}),
+        (
+            "green",
+            {"zone": "75"},
+            {"pickup_zone": ["75"]},
+            {"duration", "wait", "fare", "distance"},
+        ),
     ],
 )
 def test_every_metric_equals_the_warehouse(request, browser, site, filters, where, out_of_reach):
@@ -237,7 +244,12 @@ def test_every_metric_equals_the_warehouse(request, browser, site, filters, wher
             if name.startswith(("median_", "p90_")) and name.split("_")[1] in out_of_reach:
                 assert card.locator(".caveat").inner_text().startswith("Not filtered by"), name
                 continue
+            if expected[name]["value"] is None and "No trips" in card.inner_text():
+                continue
             [found] = table_rows(card)
+            if "fhvhv" in where.get("service", []) and "High-volume" not in card.inner_text():
+                assert expected[name]["value"] is None, name
+                continue
             for part in parts:
                 value = expected[name][part]
                 exact = value is None or isinstance(value, str)

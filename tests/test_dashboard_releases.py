@@ -58,6 +58,10 @@ def test_one_month_a_failure_and_markup_in_names(browser, folders):
         text = saved.value.path().read_text()
         assert text.count(f",'{MARKUP}") == text.count(MARKUP) > 0
 
+        assert "failed for 1 file" in page.inner_text("#trust .answer")
+        page.goto(f"{url}?from=2024-11&to=2024-12")
+        page.wait_for_selector("#trust .answer[data-state=ready]")
+        assert "failed" not in page.inner_text("#trust .answer")
         page.goto(f"{url}?from=2030-01&to=2030-02")
         page.wait_for_selector("#console")
         show(page, "headline")

@@ -23,11 +23,12 @@ def test_the_build_fails_if_the_page_works_out_a_metric(tmp_path):
         "const c = 60 * row.paid_seconds;",
         "const d = `select * from daily`;",
         "const e = sum(rows, (it) => it.trips);",
+        "const f = { sql: `select 1`, caveats: [] };",
     ]
     (web / "src" / "panels" / "own.ts").write_text("\n".join(planted))
     done = subprocess.run(["npm", "run", "build"], cwd=web, capture_output=True, text=True)
     assert done.returncode != 0
-    assert set(re.findall(r"(\S+\.ts):(\d+) (?:adds|divides|reads)", done.stderr)) == {
+    assert set(re.findall(r"(\S+\.ts):(\d+) (?:adds|divides|reads|goes)", done.stderr)) == {
         ("panels/own.ts", str(line + 1)) for line in range(len(planted))
     }
     assert not (tmp_path / "cityflow_assets").exists()

@@ -34,6 +34,7 @@ def either_end(*zones):
 TIP, FARE, TOTAL, PAY = col("tip_usd"), col("fare_usd"), col("total_usd"), col("driver_pay_usd")
 MILES, MINUTES, WAIT = col("distance_miles"), col("duration_seconds") / 60, col("wait_seconds") / 60
 RATE = col("rate_code_id")
+TO_AIRPORT = col("dropoff_zone_id").is_in([1, 132, 138])
 RIDER_CARD = paid("card") & RATE.ne_missing(99)
 
 EXPECTED = {
@@ -75,6 +76,10 @@ EXPECTED = {
     "p90_distance_mi": MILES.quantile(0.9),
     "median_duration_min": MINUTES.median(),
     "p90_duration_min": MINUTES.quantile(0.9),
+    "median_to_airport_min": MINUTES.filter(TO_AIRPORT).median(),
+    "p90_to_airport_min": MINUTES.filter(TO_AIRPORT).quantile(0.9),
+    "median_to_airport_total": TOTAL.filter(TO_AIRPORT).median(),
+    "p90_to_airport_total": TOTAL.filter(TO_AIRPORT).quantile(0.9),
     "median_wait_min": WAIT.median(),
     "p90_wait_min": WAIT.quantile(0.9),
 }
@@ -89,6 +94,7 @@ HOLIDAYS = {
 DAY_PARTS = ["overnight", "morning_peak", "midday", "evening_peak", "night"]
 DIMENSIONS = {
     "rate_code": RATE,
+    "dropoff_airport": col("dropoff_zone_id").replace_strict(AIRPORTS, default="none"),
     "quarter": pl.format("{}-Q{}", AT.year(), AT.quarter()),
     "week": AT.truncate("1w").dt.strftime("%F"),
     "holiday": AT.strftime("%m-%d").replace_strict(HOLIDAYS, default="none"),
@@ -148,7 +154,7 @@ def assert_equal(rows, trips, names, by):
         key = tuple(row[name] for name in by)
         for name in names:
             # A quantile is read from a histogram, and is right to within half a bin.
-            slack = 1.25 if name.endswith("_fare") else 0.5
+            slack = 2.5 if "airport" in name else 1.25 if name.endswith("_fare") else 0.5
             slack = slack if name.startswith(("median_", "p90_")) else 1e-9
             value = row[name] and pytest.approx(row[name], rel=1e-9, abs=slack)
             assert found[key][name] == value, (name, key)

@@ -1,4 +1,4 @@
-/** Fails the build if the page's source works out a metric, which is the catalogue's job alone. */
+/** Fails the build if the page's source works out a metric, which is the catalogue's job alone, or hides a scope. */
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +6,12 @@ import type { Plugin } from "vite";
 import { parse } from "yaml";
 
 type Catalogue = Record<"components" | "published", Record<string, unknown>>;
+
+/** A panel that made its own query or ran it itself could show a figure with no scope beside it. */
+const UNSCOPED: [RegExp, string] = [
+  /\b(?:scope|caveats): |new (?:Engine|Reading)\b/g,
+  "goes round the scope",
+];
 
 function rules({ components, published }: Catalogue): [RegExp, string][] {
   const component = `(?<![\\w-])(?:${Object.keys(components).join("|")})\\b`;
@@ -38,7 +44,8 @@ export function metricGate(source: string, catalogue: string): Plugin {
         .filter((name) => name.endsWith(".ts"))
         .flatMap((name) => {
           const text = readFileSync(join(source, name), "utf8");
-          return forbidden.flatMap(([pattern, fault]) =>
+          const isPanel = name.startsWith("panels") && !name.endsWith("console.ts");
+          return [...forbidden, ...(isPanel ? [UNSCOPED] : [])].flatMap(([pattern, fault]) =>
             [...text.matchAll(pattern)].map((found) => {
               const line = text.slice(0, found.index).split("\n").length;
               return `${name}:${line} ${fault}: ${found[0]}`;

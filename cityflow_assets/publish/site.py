@@ -68,6 +68,8 @@ def _small_tables(
     }
     whole |= {it.name: (it.name, it.description) for it in TABLES}
     whole["dim_zone"] = ("dim_zone", "The taxi zones, with their boroughs.")
+    whole["dim_hour"] = ("dim_hour", "The hours, with their parts of the day.")
+    whole["dim_date"] = ("(from dim_date where is_holiday)", "The federal holidays.")
     queries = {
         name: (f"select * {PRIVATE_COLUMNS.get(name, '')} from {table}", description)
         for name, (table, description) in whole.items()

@@ -31,13 +31,15 @@ class DataFile:
     columns: dict[str, list[int]] = field(default_factory=dict)
     """Each column's first byte, and the one after its last."""
     zones: list[list[int]] = field(default_factory=list)
-    """Instead, for a file that is read by pickup zone: each row group's bytes and its zones."""
+    """Instead, for a file that is read by zone: each row group's bytes and its zones."""
     inputs: str = ""
     """A digest of everything that it was summed from."""
 
 
-def is_by_zone(table: Table) -> bool:
-    return table.by[:2] == ["year", "pickup_zone"]
+def zone_key(table: Table) -> str | None:
+    """The column by which the page reads a table one zone at a time, if it does."""
+    is_by_zone = table.by[:2] in (["year", "pickup_zone"], ["year", "dropoff_zone"])
+    return table.by[1] if is_by_zone else None
 
 
 def _hashed_stem(path: Path, stem: str) -> str:
@@ -58,14 +60,14 @@ def is_intact(path: Path) -> bool:
 
 
 def write_file(
-    db: duckdb.DuckDBPyConnection, rows: str, path: Path, by_zone: bool = False
+    db: duckdb.DuckDBPyConnection, rows: str, path: Path, by_zone: str | None = None
 ) -> DataFile:
     [(count,)] = db.execute(
         f"""copy ({rows}) to {literal(path)} (compression zstd, write_bloom_filter false,
         row_group_size {_ZONE_GROUP_ROWS if by_zone else _ONE_GROUP_ROWS})"""
     ).fetchall()
     path = name_by_content(path)
-    zone = "case when path_in_schema = 'pickup_zone' then stats_{}_value::int end"
+    zone = f"case when path_in_schema = '{by_zone}' then stats_{{}}_value::int end"
     spans = db.execute(
         f"""select {"row_group_id" if by_zone else "split_part(path_in_schema, ', ', 1)"},
             min(start), max(start + total_compressed_size),
@@ -121,6 +123,6 @@ def write_tables(
                 rows = select_sql(columns, read_parquet(it.file(home) for it in rollups))
                 path = data / f"{table.name}{year and '-'}{year}.parquet"
                 ordered = f"{rows} order by {', '.join(table.by)}"
-                file = write_file(db, ordered, path, is_by_zone(table))
+                file = write_file(db, ordered, path, zone_key(table))
             files[table.name].append(replace(file, inputs=inputs))
     return files, kept_years

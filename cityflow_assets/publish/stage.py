@@ -213,7 +213,7 @@ def publish_files(draft: Draft, lineage: Lineage) -> Outcome:
         written = {name: read_parquet(data / it.name for it in files[name]) for name in files}
         differences = reconcile_published(db, catalogue, written, kept_years)
         message = " ".join(differences[:3]) or "Every published file and metric equals the rollups."
-        reconciled = Check(RECONCILE, not differences, message)
+        [reconciled] = require([Check(RECONCILE, not differences, message)])
         # The site is for sharing, so nothing of the user's project is on it.
         shown = [it for it in draft.checks if it.subject.startswith(f"test.{PACKAGE}.")]
         site.write_site(

@@ -82,6 +82,8 @@ def open_release(home: Home, release: Release) -> Iterator[duckdb.DuckDBPyConnec
             ).fetchall()
             db.execute("use memory; detach warehouse")
             attach_warehouse(db, Path(copy), "read_only")
+        # One question may read the same hundreds of files several times.
+        db.execute("set parquet_metadata_cache = true")
         if not db.execute("from duckdb_tables() where table_name = 'mart_days'").fetchall():
             for name, sql in _FOR_FORMAT_1.items():
                 db.execute(f"create temp view {name} as {sql}")

@@ -10,6 +10,8 @@ from cityflow_assets.warehouse.metrics.catalogue import TRIPS, Catalogue, Table
 from cityflow_assets.warehouse.metrics.query import Question, answer_sql, best_source
 from cityflow_assets.warehouse.metrics.rollup_sql import columns_sql, select_sql, services_sql
 
+PUBLISHED_METRICS = "published_metrics"
+"""A temporary table that `reconcile_published` leaves: each metric by service and year."""
 METRIC_TOLERANCE = 1e-9
 """Components are compared exactly. A ratio of them may differ by floating-point order alone."""
 
@@ -116,12 +118,12 @@ def _reconcile_metrics(db: duckdb.DuckDBPyConnection, catalogue: Catalogue) -> l
         if not best_source(catalogue, Question(names, by), name, published):
             return [f"No published table has the components of {name}."]
     sides = {"the rollups": list(catalogue.rollups), "the published files": published}
-    for index, tables in enumerate(sides.values()):
+    named = dict(zip(sides, ("rollup_metrics", PUBLISHED_METRICS), strict=True))
+    for side, tables in sides.items():
         answer = answer_sql(db, catalogue, Question(names, by, intervals=False), tables)
-        db.execute(f"create or replace temp table metrics_{index} as {answer}")
+        db.execute(f"create or replace temp table {named[side]} as {answer}")
     differ = (
         "(a.{0} is null) <> (b.{0} is null) "
         f"or abs(a.{{0}} - b.{{0}}) > {METRIC_TOLERANCE} * abs(a.{{0}})"
     )
-    named = {side: f"metrics_{index}" for index, side in enumerate(sides)}
     return list(filter(None, [first_difference(db, named, by, names, differ)]))

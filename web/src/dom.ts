@@ -37,28 +37,6 @@ export function button(
   return h("button", { type: "button", onclick, ...attributes }, label);
 }
 
-export type Options = [value: string, label: string][];
-
-export interface Menu {
-  element: HTMLElement;
-  show(options: Options, value: string): void;
-}
-
-/** A labelled select that keeps its element, and so the keyboard's focus, as its options change. */
-export function menu(name: string, label: string, choose: (value: string) => void): Menu {
-  const select = h("select", { name, onchange: () => choose(select.value) });
-  let shown = "";
-  return {
-    element: h("label", { class: "field" }, h("span", {}, label), select),
-    show(options, value) {
-      if (shown !== String(options))
-        fill(select, ...options.map(([key, text]) => new Option(text, key)));
-      shown = String(options);
-      if (select.value !== value) select.value = value;
-    },
-  };
-}
-
 export function reason(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

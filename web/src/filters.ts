@@ -1,7 +1,8 @@
 /** The one filter bar. */
 
-import { button, fill, h, menu, type Options } from "./dom";
+import { button, fill, h } from "./dom";
 import { monthName, monthSpan } from "./format";
+import { menu, type Options } from "./menu";
 import { allMonths, boroughs, operatorsOf, site, zoneOf } from "./site";
 import { change, currentView, defaultServices, FILTERS, onChange, pickZone } from "./view";
 
@@ -47,7 +48,7 @@ export function mountFilters(form: HTMLElement): void {
   const days = menu("day_type", "Days", (value) => change({ day_type: value }));
   const borough = menu("borough", "Pickup borough", (value) => {
     const elsewhere = value && zoneOf(currentView().zone ?? 0)?.borough !== value;
-    change({ borough: value, ...(elsewhere && { zone: "" }) });
+    change({ borough: value, ...(elsewhere && { zone: "", page: "" }) });
   });
   const zone = menu("zone", "Pickup zone", (id) => pickZone(id ? Number(id) : undefined));
   const chips = site.services.map(({ service, label }) =>
@@ -61,11 +62,19 @@ export function mountFilters(form: HTMLElement): void {
   const reset = button("Reset", () => change(Object.fromEntries(FILTERS.map((it) => [it, ""]))), {
     class: "link reset",
   });
-  const opener = button(
-    "",
-    () => opener.setAttribute("aria-expanded", String(form.classList.toggle("open"))),
-    { class: "opener", "aria-expanded": "false" },
-  );
+  const setOpen = (open: boolean) =>
+    opener.setAttribute("aria-expanded", String(form.classList.toggle("open", open)));
+  const opener = button("", () => setOpen(!form.classList.contains("open")), {
+    class: "opener",
+    "aria-expanded": "false",
+  });
+  // The bar lies over the page, so it closes as the focus leaves, and scrolling allows for it.
+  form.addEventListener("focusout", ({ relatedTarget }) => {
+    if (relatedTarget && !form.contains(relatedTarget as Node)) setOpen(false);
+  });
+  new ResizeObserver(() => {
+    document.documentElement.style.scrollPaddingTop = `${form.offsetHeight + 12}px`;
+  }).observe(form);
   const services = h(
     "fieldset",
     { class: "field" },
@@ -75,6 +84,7 @@ export function mountFilters(form: HTMLElement): void {
   const others = [operator, days, borough, zone].map((it) => it.element);
   fill(
     form,
+    site.synthetic_note && h("p", { class: "badge" }, site.synthetic_note),
     opener,
     h("div", { class: "fields" }, from.element, to.element, services, ...others, reset),
   );
@@ -96,7 +106,10 @@ export function mountFilters(form: HTMLElement): void {
       view.day_type ?? "",
     );
     borough.show([["", "All"], ...named(boroughs())], view.borough ?? "");
-    zone.show([["", "All"], ...zoneOptions()], String(view.zone ?? ""));
+    const isOffered = (id: number) =>
+      !view.borough || id === view.zone || zoneOf(id)?.borough === view.borough;
+    const offered = zoneOptions().filter(([id]) => isOffered(Number(id)));
+    zone.show([["", "All"], ...offered], String(view.zone ?? ""));
     for (const chip of chips)
       chip.setAttribute("aria-pressed", String(view.services.includes(chip.value)));
     reset.disabled = !view.active.length;

@@ -21,7 +21,14 @@ const COMPACT = { notation: "compact", maximumSignificantDigits: 3 } as const;
 
 export const fixed = (value: Maybe, digits = 0) => number(value, places(digits));
 export const whole = (value: Maybe) => fixed(value);
-export const plain = (value: Maybe) => number(value, { maximumFractionDigits: 4 });
+/** For a number of any kind: a year has no comma, and a small one keeps its digits. */
+export const plain = (value: number) =>
+  Number.isFinite(value)
+    ? number(value, {
+        useGrouping: "min2",
+        ...(Math.abs(value) < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 4 }),
+      })
+    : String(value);
 export const compact = (value: Maybe) => number(value, COMPACT);
 export const dollars = (value: Maybe, digits = 2) => number(value, { ...USD, ...places(digits) });
 export const percent = (value: Maybe, digits = 1) =>

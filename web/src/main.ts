@@ -5,19 +5,34 @@ import "./style/page.css";
 import "./style/chart.css";
 import { fill, find, h, reason } from "./dom";
 import { mountFilters } from "./filters";
-import { dayName, list, monthName, monthSpan, spoken } from "./format";
-import { allMonths, loadSite, serviceLabel, site } from "./site";
+import { list, monthName, spoken } from "./format";
+import { describeServices } from "./scope";
+import { mountSearch } from "./search";
+import { loadSite, serviceLabel, site, sourceCredit } from "./site";
 import { tiles } from "./tiles";
-import { currentView, defaultServices } from "./view";
+import { currentView } from "./view";
+
+const THEME = "cityflow-theme";
+
+/** A browser may refuse storage, and then the choice lasts until the page is closed. */
+function withStorage(use: (storage: Storage) => void): void {
+  try {
+    use(localStorage);
+  } catch {}
+}
 
 function mountTheme(toggle: HTMLElement): void {
   const { dataset } = document.documentElement;
+  withStorage((it) => {
+    dataset.theme = it.getItem(THEME) ?? "";
+  });
   const system = matchMedia("(prefers-color-scheme: dark)");
   const other = () =>
-    (dataset.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark";
+    (dataset.theme || (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark";
   const label = () => fill(toggle, `Switch to ${other()}`);
   toggle.addEventListener("click", () => {
     dataset.theme = other();
+    withStorage((it) => it.setItem(THEME, dataset.theme ?? ""));
     label();
   });
   system.addEventListener("change", label);
@@ -30,14 +45,14 @@ function notify(kind: string, ...text: (Node | string)[]): void {
 }
 
 function introduce(): void {
-  const months = allMonths();
   const total = site.headline.trips?.value;
-  const kinds = list(defaultServices().map((it) => serviceLabel(it).toLowerCase()));
-  const span = monthSpan(months[0] ?? "", months.at(-1) ?? "");
-  const made = site.synthetic_note ? "generated " : "";
+  const counted = site.services.filter((it) => it.is_default);
+  const kinds = describeServices(Object.fromEntries(counted.map((it) => [it.service, it.months])));
+  const made = `${total ? spoken(total) : "The"} ${site.synthetic_note ? "generated " : ""}`;
+  const opening = kinds.includes(";") ? `${made}trips in all: ` : made;
   fill(
     find("#standfirst"),
-    `${total ? spoken(total) : "The"} ${made}${kinds} trips, ${span}. Every filter is a real query, run in your browser.`,
+    `${opening}${kinds}. Every filter is a real query, run in your browser.`,
   );
   if (site.synthetic_note) {
     notify("synthetic", site.synthetic_note);
@@ -54,12 +69,7 @@ function introduce(): void {
       h("a", { href: "#trust" }, "See what is missing"),
     );
   }
-  const hasBikes = site.services.some((it) => it.service === "citibike");
-  const bikes = hasBikes ? " Bike rides: Citi Bike, operated by Lyft." : "";
-  const source =
-    site.synthetic_note ??
-    `Taxi and for-hire trip records and taxi zones: New York City Taxi and Limousine Commission.${bikes}`;
-  fill(find("footer"), `${source} Built with cityflow on ${dayName(site.released)}.`);
+  fill(find("footer"), h("p", {}, sourceCredit()), h("p", {}, `Cite as: ${site.citation}`));
 }
 
 async function start(): Promise<void> {
@@ -67,6 +77,7 @@ async function start(): Promise<void> {
   await loadSite();
   introduce();
   mountFilters(find("#filters"));
+  mountSearch(find("#search"));
   const headline = Object.entries(site.headline).map(([metric, it]) => ({ metric, ...it }));
   const opening = currentView().active.length ? undefined : tiles(headline);
   fill(find("main"), h("div", { class: "opening" }, opening));

@@ -16,7 +16,8 @@ export interface Table {
   components?: string[];
   /** The only services that it holds, if it does not hold all. */
   services?: string[];
-  by_zone?: boolean;
+  /** The column by which it can be fetched one zone at a time. */
+  by_zone?: string | null;
 }
 
 export interface Metric {
@@ -32,6 +33,8 @@ export interface Metric {
   sql: string;
   /** The same without its interval, which is quicker. */
   value_sql: string;
+  /** The services that record it. */
+  services: string[];
 }
 
 export interface Estimate {
@@ -48,6 +51,8 @@ export interface Service {
   label: string;
   is_default: boolean;
   months: string[];
+  /** Those of its months whose files lack some days. */
+  partial_months: string[];
   operators: string[];
 }
 
@@ -61,14 +66,20 @@ export interface Zone {
 interface Site {
   synthetic_note: string | null;
   released: string;
+  release: string;
+  citation: string;
   map: string | null;
   is_schematic: boolean;
   services: Service[];
   failed: { service: string; month: string; is_loaded: boolean }[];
   zones: Zone[];
+  licence_classes: string[];
   headline: Record<string, Estimate>;
   tables: Record<string, Table>;
   metrics: Record<string, Metric>;
+  /** For a ratio NAME, the count of the trips that it rests on, as NAME_sample. */
+  samples: Record<string, Metric>;
+  dimensions: Record<string, { values: string[]; is_binned: boolean }>;
   components: Record<string, { description: string }>;
   rules: Record<string, string>;
 }
@@ -92,9 +103,19 @@ export async function loadSite(): Promise<void> {
 export class Absent extends Error {}
 
 export function metricOf(name: string): Metric {
-  const metric = site.metrics[name];
+  const metric = site.metrics[name] ?? site.samples[name];
   if (!metric) throw new Absent(`This release does not define the metric ${name}.`);
   return metric;
+}
+
+export const hasRows = (table: string) => site.tables[table]?.files.some((it) => it.rows) ?? false;
+
+export function sourceCredit(): string {
+  const bikes = serviceOf("citibike") ? " Bike rides: Citi Bike, operated by Lyft." : "";
+  return (
+    site.synthetic_note ??
+    `Taxi and for-hire trip records and taxi zones: New York City Taxi and Limousine Commission.${bikes}`
+  );
 }
 
 export const serviceOf = (name: string) => site.services.find((it) => it.service === name);

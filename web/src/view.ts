@@ -2,7 +2,7 @@
 
 import { allMonths, boroughs, operatorsOf, serviceOf, site, zoneOf } from "./site";
 
-export const FILTERS = ["from", "to", "service", "operator", "day_type", "borough", "zone"];
+export const FILTERS = ["from", "to", "service", "operator", "day_type", "borough", "zone", "page"];
 
 export interface View {
   from: string;
@@ -48,7 +48,7 @@ function parse(url: URLSearchParams): View {
     zone: zoneOf(Number(url.get("zone")))?.zone_id,
   };
   const set = {
-    dates: from > first || to < last,
+    dates: from > first || to < last || url.has("to"),
     service: String(services) !== String(defaultServices()),
     ...narrowed,
   };
@@ -91,6 +91,16 @@ export function onChange(listener: () => void): void {
   listeners.push(listener);
 }
 
+let isAmending = false;
+
+/** Make a change as if from the address `before`, in place of the last change. */
+export function amending(before: string, make: () => void): void {
+  history.replaceState(null, "", before);
+  isAmending = true;
+  make();
+  isAmending = false;
+}
+
 /** Set parameters of the URL. An empty value removes one. */
 export function change(values: Record<string, string>): void {
   const url = new URL(location.href);
@@ -98,12 +108,24 @@ export function change(values: Record<string, string>): void {
     if (value) url.searchParams.set(name, value);
     else url.searchParams.delete(name);
   }
-  if (url.href !== location.href) history.pushState(null, "", url);
+  if (isAmending) history.replaceState(null, "", url);
+  else if (url.href !== location.href) history.pushState(null, "", url);
   announce();
+}
+
+export const isZonePage = (view: View) =>
+  view.zone !== undefined && view.option("page", ["", "zone"]) === "zone";
+
+export function openZonePage(id: number): void {
+  change({ page: "zone", zone: String(id), borough: "" });
 }
 
 export function pickZone(id: number | undefined): void {
   const { borough } = currentView();
   const elsewhere = id !== undefined && zoneOf(id)?.borough !== borough;
-  change({ zone: String(id ?? ""), ...(elsewhere && { borough: "" }) });
+  change({
+    zone: String(id ?? ""),
+    ...(elsewhere && { borough: "" }),
+    ...(id === undefined && { page: "" }),
+  });
 }

@@ -82,6 +82,7 @@ class Metric:
     interval: Literal["none", "wilson", "blocks"]
     label: str = ""
     coverage: str | None = None
+    sample: str | None = None
 
     @property
     def numerator(self) -> str:
@@ -229,7 +230,7 @@ def _check(catalogue: Catalogue) -> None:
             raise ValueError(f"the interval of {metric.name} must be none, wilson or blocks")
         if "/" in metric.numerator + metric.denominator:
             raise ValueError(f"the formula of {metric.name} may divide once, written ' / '")
-        for name in metric.components:
+        for name in (*metric.components, *(it.id for it in _names(metric.sample or "0"))):
             if name not in catalogue.components:
                 raise ValueError(f"{metric.name} uses {name}, which is no component")
         if metric.quantile and not catalogue.dimensions[metric.quantile[0]].bins:

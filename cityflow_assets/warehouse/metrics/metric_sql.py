@@ -56,7 +56,7 @@ from rates
 group by {{keys}}"""
 
 
-def _trip_count(catalogue: Catalogue, metric: Metric) -> str | None:
+def trip_count(catalogue: Catalogue, metric: Metric) -> str | None:
     """The component that counts the trips behind a metric, if it has one."""
     if metric.interval == "wilson":
         return metric.denominator
@@ -72,7 +72,7 @@ def _ratio_with_interval(catalogue: Catalogue, metric: Metric) -> str:
     carried = {
         "_covered": metric.coverage,
         "_trips": metric.coverage and "trips",
-        "_count": _trip_count(catalogue, metric),
+        "_count": trip_count(catalogue, metric),
     }
     sums = {name: formula for name, formula in carried.items() if formula}
     sides = {"_n": metric.numerator, "_d": metric.denominator} | sums
@@ -97,7 +97,7 @@ def _ratio_with_interval(catalogue: Catalogue, metric: Metric) -> str:
 
 def _per_day_with_interval(catalogue: Catalogue, metric: Metric) -> str:
     """The calendar adds the days with no trips. Services that share a day share its block."""
-    counted = metric.numerator == _trip_count(catalogue, metric)
+    counted = metric.numerator == trip_count(catalogue, metric)
     shares = f"""dated as (
   select *, min(_date) over (partition by {{keys}}) as _first
   from (

@@ -2,6 +2,7 @@
 
 import duckdb
 
+from cityflow_assets.core.engine import count_rows
 from cityflow_assets.core.sql_text import literal
 from cityflow_assets.warehouse.metrics.catalogue import DAYS, Catalogue
 from cityflow_assets.warehouse.metrics.query import LOADED_DAYS, Question, conditions_sql
@@ -30,10 +31,18 @@ def find_services(db: duckdb.DuckDBPyConnection, catalogue: Catalogue, question:
         for name in catalogue.metrics[metric].operands
     )
     named = ", ".join(map(literal, where.get("service", [])))
+    relevant = f"""select service, operator from {_DAILY} where {conditions_sql(catalogue, _DAILY, where)}
+        group by service, operator having {has_values}"""
+    held = f"select service, sum(hash(date)) as days from {LOADED_DAYS} group by service"
+    if (
+        "operator" not in question.by
+        and count_rows(db, f"(select distinct days from ({held}))") == 1
+    ):
+        # Services that have the same days give the same result, whichever of them matter.
+        is_named = f"service in ({named})" if named else "true"
+        relevant = f"select service, null::varchar as operator from ({held}) where {is_named}"
     db.execute(
-        f"""create or replace temp table _services as
-        select service, operator from {_DAILY} where {conditions_sql(catalogue, _DAILY, where)}
-        group by service, operator having {has_values}
+        f"""create or replace temp table _services as {relevant}
         union all select service, null from unnest([{named}]::varchar[]) as named (service)
         where service not in (select service from mart_source_audit)"""
     )

@@ -21,6 +21,8 @@ models:
   - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
   - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
   - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: timed_trips, data_type: bigint, description: Trips with a known distance and duration.}
+  - {name: priced_trips, data_type: bigint, description: Trips with a known distance and total.}
   - {name: priced_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known total.}
   - {name: priced_revenue_usd, data_type: 'decimal(18, 2)', description: Totals of trips with a known distance.}
   - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
@@ -44,6 +46,8 @@ models:
   - {name: passenger_trips, data_type: bigint, description: Trips with a known passenger count.}
   - {name: timed_pay_usd, data_type: 'decimal(18, 2)', description: Driver pay of trips with a known duration.}
   - {name: paid_seconds, data_type: bigint, description: Seconds of trips with a known driver pay.}
+  - {name: timed_pay_trips, data_type: bigint, description: Trips with a known driver pay and duration.}
+  - {name: paid_fare_trips, data_type: bigint, description: Trips with a known driver pay and fare.}
   - {name: platform_usd, data_type: 'decimal(18, 2)', description: Fares less driver pay.}
   - {name: paid_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips with a known driver pay.}
   - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
@@ -74,6 +78,8 @@ models:
   - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
   - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
   - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: timed_trips, data_type: bigint, description: Trips with a known distance and duration.}
+  - {name: priced_trips, data_type: bigint, description: Trips with a known distance and total.}
   - {name: priced_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known total.}
   - {name: priced_revenue_usd, data_type: 'decimal(18, 2)', description: Totals of trips with a known distance.}
   - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
@@ -97,6 +103,8 @@ models:
   - {name: passenger_trips, data_type: bigint, description: Trips with a known passenger count.}
   - {name: timed_pay_usd, data_type: 'decimal(18, 2)', description: Driver pay of trips with a known duration.}
   - {name: paid_seconds, data_type: bigint, description: Seconds of trips with a known driver pay.}
+  - {name: timed_pay_trips, data_type: bigint, description: Trips with a known driver pay and duration.}
+  - {name: paid_fare_trips, data_type: bigint, description: Trips with a known driver pay and fare.}
   - {name: platform_usd, data_type: 'decimal(18, 2)', description: Fares less driver pay.}
   - {name: paid_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips with a known driver pay.}
   - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
@@ -128,6 +136,8 @@ models:
   - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
   - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
   - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: timed_trips, data_type: bigint, description: Trips with a known distance and duration.}
+  - {name: priced_trips, data_type: bigint, description: Trips with a known distance and total.}
   - {name: priced_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known total.}
   - {name: priced_revenue_usd, data_type: 'decimal(18, 2)', description: Totals of trips with a known distance.}
   - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
@@ -151,6 +161,8 @@ models:
   - {name: passenger_trips, data_type: bigint, description: Trips with a known passenger count.}
   - {name: timed_pay_usd, data_type: 'decimal(18, 2)', description: Driver pay of trips with a known duration.}
   - {name: paid_seconds, data_type: bigint, description: Seconds of trips with a known driver pay.}
+  - {name: timed_pay_trips, data_type: bigint, description: Trips with a known driver pay and duration.}
+  - {name: paid_fare_trips, data_type: bigint, description: Trips with a known driver pay and fare.}
   - {name: platform_usd, data_type: 'decimal(18, 2)', description: Fares less driver pay.}
   - {name: paid_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips with a known driver pay.}
   - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
@@ -160,11 +172,12 @@ models:
   - {name: shared_trips, data_type: bigint, description: Trips shared with another booking.}
   - {name: shared_known_trips, data_type: bigint, description: Trips that say whether they were shared.}
 - name: rollup_zone_hour
-  description: Trips by month, hour and pickup zone.
+  description: Trips by month, weekday, hour and pickup zone.
   columns:
   - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
   - {name: month, data_type: date, description: First day of the month of the source file.}
   - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: weekday, data_type: varchar, description: Day of the week of the pickup.}
   - {name: day_type, data_type: varchar, description: Whether the pickup was on a Saturday or Sunday.}
   - {name: borough, data_type: varchar, description: Borough where the trip began.}
   - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
@@ -193,6 +206,8 @@ models:
   - {name: duration_trips, data_type: bigint, description: Trips with a known duration.}
   - {name: timed_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known duration.}
   - {name: timed_seconds, data_type: bigint, description: Seconds of trips with a known distance.}
+  - {name: timed_trips, data_type: bigint, description: Trips with a known distance and duration.}
+  - {name: priced_trips, data_type: bigint, description: Trips with a known distance and total.}
   - {name: priced_miles, data_type: 'decimal(18, 3)', description: Miles of trips with a known total.}
   - {name: priced_revenue_usd, data_type: 'decimal(18, 2)', description: Totals of trips with a known distance.}
   - {name: tip_usd, data_type: 'decimal(18, 2)', description: Recorded tips of trips with a known fare.}
@@ -216,6 +231,8 @@ models:
   - {name: passenger_trips, data_type: bigint, description: Trips with a known passenger count.}
   - {name: timed_pay_usd, data_type: 'decimal(18, 2)', description: Driver pay of trips with a known duration.}
   - {name: paid_seconds, data_type: bigint, description: Seconds of trips with a known driver pay.}
+  - {name: timed_pay_trips, data_type: bigint, description: Trips with a known driver pay and duration.}
+  - {name: paid_fare_trips, data_type: bigint, description: Trips with a known driver pay and fare.}
   - {name: platform_usd, data_type: 'decimal(18, 2)', description: Fares less driver pay.}
   - {name: paid_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips with a known driver pay.}
   - {name: wait_seconds, data_type: bigint, description: Seconds from request to pickup.}
@@ -283,6 +300,18 @@ models:
   - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
   - {name: distance_bin, data_type: float, description: Trip distance in miles.}
   - {name: fare_bin, data_type: float, description: Fare in dollars.}
+  - {name: trips, data_type: bigint, description: Trips.}
+- name: rollup_to_airport
+  description: A histogram of the time and cost of trips to the airports, by month, hour and pickup zone.
+  columns:
+  - {name: service, data_type: varchar, description: 'Kind of trip: yellow, green, fhv, fhvhv or citibike.'}
+  - {name: month, data_type: date, description: First day of the month of the source file.}
+  - {name: operator, data_type: varchar, description: 'The meter vendor of a taxi, or the company that dispatched a ride.'}
+  - {name: pickup_zone, data_type: smallint, description: Id of the taxi zone where the trip began.}
+  - {name: hour, data_type: tinyint, description: 'Hour of the pickup on New York''s clock, from 0 to 23.'}
+  - {name: dropoff_airport, data_type: varchar, description: 'The airport where the trip ended, or none.'}
+  - {name: to_airport_duration_bin, data_type: integer, description: Duration in seconds of a trip to an airport.}
+  - {name: to_airport_total_bin, data_type: float, description: Total in dollars of a trip to an airport.}
   - {name: trips, data_type: bigint, description: Trips.}
 - name: rollup_bike_rider
   description: Bike rides by day, hour, and kind of rider and bike.

@@ -1,13 +1,15 @@
-/** The frame around every chart: its title, settings and notes, and its table, CSV and SQL. */
+/** The frame around every chart: its title, settings, scope and notes. */
 
-import { type Query, run } from "../data/query";
+import type { Query } from "../data/query";
+import { type Get, Reading } from "../data/reading";
 import type { Row } from "../data/rows";
-import { button, type Child, fill, h, menu, type Options } from "../dom";
+import { button, type Child, fill, h } from "../dom";
 import { list, portion } from "../format";
+import { menu, type Options } from "../menu";
 import { Absent } from "../site";
 import { change, currentView, onChange, type View } from "../view";
-import { keepLive } from "./live";
-import { downloadCsv, rawTable } from "./table";
+import { keepLive, NO_TRIPS } from "./live";
+import { type Shown, tools } from "./tools";
 
 /** A choice that belongs to one chart or panel, kept in the URL under `name`. */
 export interface Setting {
@@ -24,10 +26,15 @@ export function chosen(view: View, setting: Setting): string {
   );
 }
 
+export const chosenLabel = (view: View, setting: Setting) =>
+  setting.options(view).find(([value]) => value === chosen(view, setting))?.[1] ?? "";
+
 export interface Chart<R> {
   id: string;
   title: string;
   subtitle?: string;
+  /** How to use it on the screen, which a saved picture leaves out. */
+  hint?: string;
   /** Half the page's width, where there is room for two. */
   half?: boolean;
   /** Pixels to hold while it loads, so that the page does not jump. */
@@ -41,12 +48,10 @@ export interface Chart<R> {
   lateIntervals?: boolean;
   /** Whether the chart states its own coverage and intervals, so that the notes need not. */
   ownNotes?: boolean;
-  query(view: View, intervals: boolean): Query | Promise<Query>;
-  draw(rows: R[], width: number, view: View): Child[] | Promise<Child[]>;
+  query(view: View, intervals: boolean, get: Get): Query | Promise<Query>;
+  draw(rows: R[], width: number, view: View, get: Get): Child[] | Promise<Child[]>;
   notes?(rows: R[], view: View): (string | false | undefined)[];
 }
-
-export const NO_TRIPS = "No trips match these filters.";
 
 function standardNotes(rows: Row[]): string[] {
   const valued = rows.filter((row) => row.value !== null);
@@ -77,75 +82,63 @@ export function card<R>(chart: Chart<R>, placeholder?: Node): HTMLElement {
   );
   const caveats = h("p", { class: "caveat" });
   const notes = h("p", { class: "note" });
-  const drawer = h("div", { class: "drawer" });
-  let shown: { query: Query; rows: Row[] } | undefined;
-  let open = "";
+  const scope = h("p", { class: "scope" });
+  let shown: Shown | undefined;
   let width = 0;
-
-  function showDrawer(): void {
-    const sql = shown?.query.sql ?? "";
-    const edit = () => dispatchEvent(new CustomEvent("edit-sql", { detail: sql }));
-    if (shown && open === "Table") fill(drawer, rawTable(shown.rows));
-    else if (shown && open === "SQL") {
-      fill(
-        drawer,
-        h("pre", { class: "scroll", tabindex: 0 }, sql),
-        button("Open in the console", edit, { class: "link" }),
-      );
-    } else fill(drawer);
-    for (const tool of tools) tool.disabled = !shown;
-    for (const tool of [asTable, asSql])
-      tool.setAttribute("aria-expanded", String(open === tool.textContent));
-  }
-  const tool = (name: string, use: () => void) =>
-    button(name, use, { class: "link", "aria-label": `${name}: ${chart.title}` });
-  const toggle = (name: string) =>
-    tool(name, () => {
-      open = open === name ? "" : name;
-      showDrawer();
-    });
-  const [asTable, asSql] = [toggle("Table"), toggle("SQL")];
-  const tools = [asTable, tool("CSV", () => downloadCsv(chart.id, shown?.rows ?? [])), asSql];
-  showDrawer();
+  const kit = tools(chart, () => live.settled().then(() => shown));
 
   const figure = h(
     "figure",
     { id: chart.id, class: chart.half ? "card half" : "card" },
-    h("figcaption", {}, h("h3", {}, chart.title), chart.subtitle && h("p", {}, chart.subtitle)),
+    h(
+      "figcaption",
+      {},
+      h("h3", {}, chart.title),
+      h("p", {}, [chart.subtitle, chart.hint].join(" ").trim()),
+    ),
     chart.settings && h("div", { class: "settings" }, ...chart.settings.map(settingMenu)),
+    scope,
     caveats,
     body,
-    h("div", { class: "foot" }, notes, h("div", { class: "tools" }, ...tools)),
-    drawer,
+    h("div", { class: "foot" }, notes, kit.buttons),
+    kit.drawer,
   );
 
-  const refresh = keepLive(figure, {
+  const live = keepLive(figure, {
     inTwoSteps: chart.lateIntervals,
     async prepare(view, final) {
-      const query = await chart.query(view, final);
-      const rows = await run<Row>(query);
+      const reading = new Reading();
+      const query = await chart.query(view, final, reading.get);
+      const rows = await reading.get<Row>(query);
       if (!(chart.hasData?.(rows as R[]) ?? rows.some((row) => row.value !== null)))
         throw new Absent(chart.empty ?? NO_TRIPS);
       width ||= body.clientWidth;
-      const drawn = await chart.draw(rows as R[], width, view);
+      const redraw = (room: number) => chart.draw(rows as R[], room, view, reading.get);
+      const drawn = await redraw(width);
       return () => {
-        shown = { query, rows };
+        const own = chart.notes?.(rows as R[], view) ?? [];
+        shown = {
+          sql: query.sql,
+          rows,
+          settings: chart.settings?.map((it) => `${it.label}: ${chosenLabel(view, it)}`) ?? [],
+          scope: reading.scope,
+          caveats: reading.caveats,
+          notes: [...own, ...(chart.ownNotes ? [] : standardNotes(rows))].filter(Boolean).join(" "),
+          redraw,
+        };
         fill(body, ...drawn);
         for (const svg of body.querySelectorAll(":scope > svg"))
           svg.setAttribute("aria-label", chart.title);
-        fill(caveats, query.caveats.join(" "));
-        const own = chart.notes?.(rows as R[], view) ?? [];
-        fill(
-          notes,
-          [...own, ...(chart.ownNotes ? [] : standardNotes(rows))].filter(Boolean).join(" "),
-        );
-        showDrawer();
+        fill(scope, shown.scope.join(" · "));
+        fill(caveats, shown.caveats);
+        fill(notes, shown.notes);
+        kit.show(shown);
       };
     },
     explain(state, message) {
       shown = undefined;
       const failed = state === "failed";
-      const retry = failed && button("Try again", () => refresh(), { class: "link" });
+      const retry = failed && button("Try again", live.refresh, { class: "link" });
       fill(
         body,
         h(
@@ -156,14 +149,14 @@ export function card<R>(chart: Chart<R>, placeholder?: Node): HTMLElement {
           retry,
         ),
       );
-      for (const part of [caveats, notes]) fill(part);
-      showDrawer();
+      for (const part of [scope, caveats, notes]) fill(part);
+      kit.show();
     },
   });
   new ResizeObserver(() => {
     if (!width || !body.clientWidth || body.clientWidth === width) return;
     width = body.clientWidth;
-    refresh();
+    live.refresh();
   }).observe(body);
   return figure;
 }

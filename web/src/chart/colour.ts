@@ -26,7 +26,7 @@ export function operatorColour(operator: string): string {
 export type Key = [
   label: string,
   colour: string,
-  shape?: "line" | "dashed" | "dot" | "ring" | "gap" | "box",
+  shape?: "line" | "dashed" | "dot" | "ring" | "gap" | "box" | "hatched",
 ];
 
 export function legend(keys: Key[]): HTMLElement {
@@ -34,7 +34,7 @@ export function legend(keys: Key[]): HTMLElement {
     "ul",
     { class: "legend" },
     ...keys.map(([label, colour, shape = "box"]) =>
-      h("li", { class: shape, style: `--swatch: ${colour}` }, label),
+      h("li", { class: shape, style: `--swatch: ${colour}` }, h("i"), label),
     ),
   );
 }

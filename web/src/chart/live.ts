@@ -1,8 +1,12 @@
 /** Keeps an element up to date with the view, but only while it is on the screen. */
 
+import { ask } from "../data/ask";
+import { Reading } from "../data/reading";
 import { reason } from "../dom";
 import { Absent } from "../site";
 import { currentView, onChange, type View } from "../view";
+
+export const NO_TRIPS = "No trips match these filters.";
 
 export type State = "waiting" | "loading" | "refining" | "ready" | "empty" | "failed";
 
@@ -20,18 +24,37 @@ async function lull(): Promise<void> {
   while (document.querySelector('[data-state="loading"]'));
 }
 
-/** Returns a function that draws the element again. */
-export function keepLive(element: HTMLElement, { prepare, explain, inTwoSteps }: Live): () => void {
+/** An empty answer does not show that there are no trips, so that is asked before it is said. */
+async function truthful(message: string, view: View): Promise<string> {
+  if (message !== NO_TRIPS) return message;
+  const [all] = await new Reading().get<{ value: number | null }>(
+    ask(view, { metrics: ["trips"] }),
+  );
+  return all?.value ? "The trips that match these filters do not record what this needs." : message;
+}
+
+interface Kept {
+  /** Draws the element again. */
+  refresh(): void;
+  /** Resolves once the element shows the current view, or why it cannot. */
+  settled(): Promise<void>;
+}
+
+export function keepLive(element: HTMLElement, { prepare, explain, inTwoSteps }: Live): Kept {
+  const waiting: (() => void)[] = [];
   let [visible, stale, turn] = [false, true, 0];
+
+  const isSettled = () => /ready|empty|failed/.test(element.dataset.state ?? "");
 
   function enter(state: State): void {
     if (element.dataset.state === state) return;
     element.dataset.state = state;
     element.setAttribute("aria-busy", String(state === "loading"));
+    if (isSettled()) for (const resolve of waiting.splice(0)) resolve();
   }
 
   async function update(): Promise<void> {
-    if (!visible || !stale) return;
+    if (!stale || !(visible || waiting.length)) return;
     stale = false;
     const mine = turn;
     enter("loading");
@@ -45,9 +68,10 @@ export function keepLive(element: HTMLElement, { prepare, explain, inTwoSteps }:
         if (mine !== turn) return;
       }
     } catch (error) {
+      const message = await truthful(reason(error), currentView()).catch(reason);
       if (mine !== turn) return;
       const state = error instanceof Absent ? "empty" : "failed";
-      explain(state, reason(error));
+      explain(state, message);
       enter(state);
     }
   }
@@ -64,5 +88,13 @@ export function keepLive(element: HTMLElement, { prepare, explain, inTwoSteps }:
     update();
   }).observe(element);
   onChange(refresh);
-  return refresh;
+  return {
+    refresh,
+    settled: () =>
+      new Promise((resolve) => {
+        if (isSettled()) resolve();
+        else waiting.push(resolve);
+        update();
+      }),
+  };
 }

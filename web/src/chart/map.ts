@@ -1,10 +1,10 @@
 /** The taxi zones as a map, for any panel that draws one. */
 
 import * as Plot from "@observablehq/plot";
-import { create, geoIdentity, geoPath, groups, median } from "d3";
+import { create, geoIdentity, geoPath, groups, median, select } from "d3";
 import type { Feature, Geometry, Position } from "geojson";
 import { Absent, fetchData, site, zoneOf } from "../site";
-import { INK } from "./colour";
+import { INK, MUTED, PAPER } from "./colour";
 import { HALO } from "./plot";
 
 export type Shape = Feature<Geometry, { lon: number; lat: number }> & { id: number };
@@ -50,6 +50,9 @@ export function frame(framed: Shape[], width: number, inset = 2): Plot.PlotOptio
 
 const ORIGIN = place(-74, 40.7);
 const UNITS = 10_000;
+/** The fill of a zone with no figure, which no class of a scale can be taken for. */
+export const HATCHED = "hatched";
+let patterns = 0;
 let outlines: SVGGElement | null = null;
 
 /** Tracing 263 outlines is most of a map's cost, so they are traced once, then copied and scaled. */
@@ -77,8 +80,19 @@ export function zoneLayer(all: Shape[], fill: string | ((shape: Shape) => string
     const scale = (project([ORIGIN[0] + 1, ORIGIN[1]])[0] - x) / UNITS;
     layer.setAttribute("transform", `translate(${x},${y}) scale(${scale},${-scale})`);
     if (typeof fill === "string") layer.setAttribute("fill", fill);
-    else
-      for (const [i, shape] of all.entries()) layer.children[i]?.setAttribute("fill", fill(shape));
+    else {
+      const [id, size] = [`hatch-${++patterns}`, 4 / scale];
+      for (const [i, shape] of all.entries())
+        layer.children[i]?.setAttribute("fill", fill(shape).replace(HATCHED, `url(#${id})`));
+      const pattern = select(layer).append("pattern").attr("id", id);
+      pattern.attr("width", size).attr("height", size);
+      pattern.attr("patternUnits", "userSpaceOnUse").attr("patternTransform", "rotate(-45)");
+      for (const [colour, width] of [
+        [PAPER, size],
+        [MUTED, size / 8],
+      ] as const)
+        pattern.append("rect").attr("fill", colour).attr("width", width).attr("height", size);
+    }
     return layer;
   };
   return render;

@@ -55,23 +55,46 @@ export function hourAxis(width: number, options: Plot.AxisXOptions = {}): Plot.M
   return xAxis({ ticks, tickFormat: hourName, ...options });
 }
 
-/** Puts an empty row wherever `days` or more pass, so that no line crosses a month not loaded. */
-export function withGaps<R>(rows: R[], date: (row: R) => string, days: number): (R | undefined)[] {
-  return rows.flatMap((row, i) => {
-    const before = rows[i - 1];
-    const apart = before && Date.parse(date(row)) - Date.parse(date(before)) >= days * 864e5;
-    return apart ? [undefined, row] : [row];
-  });
+/** Puts an empty row wherever two are `gap` apart, in days or in numbers, so that no line crosses it. */
+export function withGaps<R>(
+  rows: R[],
+  at: (row: R) => string | number,
+  gap: number,
+): (R | undefined)[] {
+  const places = rows.map(at).map((it) => (typeof it === "string" ? Date.parse(it) / 864e5 : it));
+  return rows.flatMap((row, i) =>
+    i && (places[i] ?? 0) - (places[i - 1] ?? 0) >= gap ? [undefined, row] : [row],
+  );
 }
 
 export interface Point {
   series: string;
-  /** A month, or an hour of the day. */
+  /** A date, or a number, which is an hour of the day unless `Across` says otherwise. */
   at: string | number;
   value: number | null;
+  /** The edges of a band around the line. */
+  low?: number | null;
+  high?: number | null;
+  /** Drawn as a ring, and added to its tooltip. */
+  remark?: string | null;
 }
 
+/** What the points of a line are at. */
+export interface Across {
+  name(at: never): string;
+  /** Points this far apart, in days or in their own numbers, have a gap between them. */
+  gap: number;
+}
+
+const MONTHS: Across = { name: monthName, gap: 45 };
+const HOURS: Across = { name: hourName, gap: 2 };
+
 interface LineStyle {
+  across?: Across;
+  /** What a point's band is, for its tooltip. */
+  band?(point: Point): string;
+  /** Series that are drawn as dots alone. */
+  dotted?: string[];
   name?(series: string): string;
   colour(series: string): string;
   tick(value: number): string;
@@ -80,25 +103,34 @@ interface LineStyle {
   base?: number;
 }
 
-/** One line for each series, over months or hours. The points come in order. */
+/** One line for each series, over dates or numbers. The points come in order. */
 export function lines(
   points: Point[],
   width: number,
-  { name: label = String, colour, tick, format, base = 0 }: LineStyle,
+  { name: label = String, colour, tick, format, base = 0, across, band, dotted = [] }: LineStyle,
 ): Child[] {
   const known = points.filter((it) => it.value !== null);
   const monthly = typeof known[0]?.at === "string";
+  const steps = across ?? (monthly ? MONTHS : HOURS);
   const x = (it?: Point) => (typeof it?.at === "string" ? toDate(it.at) : it?.at);
   const series = [...group(known, (it) => it.series)];
   const marks = series.map(([name, own]) => {
-    const broken = monthly ? withGaps(own, (it) => String(it.at), 45) : own;
-    const alone = own.filter((it) => {
-      const index = broken.indexOf(it);
-      return !broken[index - 1] && !broken[index + 1];
-    });
+    if (dotted.includes(name)) return Plot.dot(own, { x, y: "value", fill: colour(name), r: 1.8 });
+    const broken = withGaps(own, (it) => it.at, steps.gap);
+    const alone = broken.filter((it, i) => it && !broken[i - 1] && !broken[i + 1]);
+    const edges = { x, y1: (it?: Point) => it?.low, y2: (it?: Point) => it?.high };
+    const strokeWidth = own.length > 400 ? 0.8 : 2;
     return [
-      Plot.line(broken, { x, y: (it) => it?.value, stroke: colour(name), strokeWidth: 2 }),
-      Plot.dot(alone, { x, y: "value", fill: colour(name), r: 3.5 }),
+      band && Plot.areaY(broken, { ...edges, fill: colour(name), fillOpacity: 0.16 }),
+      band && Plot.ruleX(alone, { ...edges, stroke: colour(name), strokeOpacity: 0.4 }),
+      Plot.line(broken, { x, y: (it) => it?.value, stroke: colour(name), strokeWidth }),
+      alone.length ? Plot.dot(alone, { x, y: "value", fill: colour(name), r: 3.5 }) : null,
+      own.some((it) => it.remark)
+        ? Plot.dot(
+            own.filter((it) => it.remark),
+            { x, y: "value", stroke: colour(name), fill: PAPER, r: 4 },
+          )
+        : null,
     ];
   });
   const chart = plot<Point>(
@@ -107,7 +139,7 @@ export function lines(
       height: 250,
       marginLeft: 42,
       marginRight: 24,
-      x: monthly ? { type: "utc" } : { domain: [0, 23] },
+      x: monthly ? { type: "utc" } : steps === HOURS ? { domain: [0, 23] } : {},
       y: { nice: 4 },
       marks: [
         yGrid(tick),
@@ -116,20 +148,23 @@ export function lines(
               known.map((it) => toDate(String(it.at))),
               width,
             )
-          : hourAxis(width),
+          : steps === HOURS
+            ? hourAxis(width)
+            : xAxis({ ticks: 6 }),
         Plot.ruleY([base], { stroke: MUTED }),
         marks,
         Plot.ruleX(known, Plot.pointerX({ x, stroke: INK, strokeOpacity: 0.4 })),
       ],
     },
     ({ at }) => [
-      typeof at === "string" ? monthName(at) : hourName(at),
+      steps.name(at as never),
       ...known
         .filter((it) => it.at === at)
-        .map((it) => `${label(it.series)}:  ${format(it.value ?? 0)}`),
+        .flatMap((it) => [`${label(it.series)}:  ${format(it.value ?? 0)}`, band?.(it), it.remark]),
     ],
   );
-  return [legend(series.map(([name]) => [label(name), colour(name), "line"])), chart];
+  const shape = (name: string) => (dotted.includes(name) ? "dot" : "line");
+  return [legend(series.map(([name]) => [label(name), colour(name), shape(name)])), chart];
 }
 
 /** A bar for a cell of a table, with its figure beside it. */
@@ -144,7 +179,7 @@ export function bars<R>(
     const size = value(row);
     if (size == null) return h("span", { class: "muted" }, "Unknown");
     const style = `--size: ${Math.abs(size) / most}; --swatch: ${colour(row)}`;
-    return h("span", { class: "bar", style }, format(size));
+    return h("span", { class: "bar", style }, h("i"), format(size));
   };
 }
 

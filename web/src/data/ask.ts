@@ -9,6 +9,7 @@ import {
   indent,
   inMonths,
   type Query,
+  scopeOf,
   text,
   unreached,
   without,
@@ -22,6 +23,8 @@ export interface Question {
   only?: Record<string, number>;
   /** Named sets of months that replace the date filter, and give a key `period`. */
   periods?: Record<string, string[]>;
+  /** For each service, the months that replace the date filter. */
+  months?: Record<string, string[]>;
 }
 
 /** A row of an answer, for a question `by` the keys of `K`. */
@@ -29,25 +32,57 @@ export type Answer<K = unknown> = Estimate & K & { metric: string };
 
 const binned = (metrics: Metric[]) => metrics.flatMap((it) => it.binned ?? []);
 
+/** The zone that a table split by zone would be asked about, if there is just one. */
+function zoneAsked({ by_zone }: Table, view: View, only: Record<string, number>) {
+  return by_zone
+    ? (only[by_zone] ?? (by_zone === "pickup_zone" ? view.zone : undefined))
+    : undefined;
+}
+
 /** Of the tables that can answer, the first of those that take the most filters. */
 export function sourceOf(
   view: View,
-  { metrics, by = [], only = {}, periods }: Question,
+  { metrics, by = [], only = {}, periods, months }: Question,
 ): [string, Table] | undefined {
   const defined = metrics.map(metricOf);
-  const needed = [...by, ...Object.keys(only), ...binned(defined), ...(periods ? ["month"] : [])];
-  const misses = ({ dimensions = {} }: Table) =>
-    unreached(view, dimensions).length +
-    (view.active.includes("dates") && !dimensions.month ? 0.5 : 0);
+  const monthly = (periods ?? months) ? ["month"] : [];
+  const needed = [...by, ...Object.keys(only), ...binned(defined), ...monthly];
+  const cost = (table: Table) => {
+    const { dimensions = {}, by_zone } = table;
+    const byYear = view.active.includes("dates") && !dimensions.month ? 0.5 : 0;
+    // One zone's rows are the least to fetch, and all of such a table is the most.
+    const whole = by_zone && zoneAsked(table, view, only) === undefined;
+    const fetching = whole ? 10 : by_zone && by_zone in only ? -0.25 : 0;
+    return unreached(view, dimensions).length + byYear + fetching;
+  };
   return Object.entries(site.tables)
     .filter(
-      ([, { components, dimensions = {}, by_zone, services = [] }]) =>
+      ([, { components, dimensions = {}, services = [] }]) =>
         (!services.length || view.services.every((it) => services.includes(it))) &&
         needed.every((it) => it in dimensions) &&
-        defined.every((metric) => metric.components.every((it) => components?.includes(it))) &&
-        (!by_zone || "pickup_zone" in only),
+        defined.every((metric) => metric.components.every((it) => components?.includes(it))),
     )
-    .sort(([, a], [, b]) => misses(a) - misses(b))[0];
+    .sort(([, a], [, b]) => cost(a) - cost(b))[0];
+}
+
+/** The view's services that record a metric, or if none does, the services that do. */
+export function recording(view: View, metric: string): View {
+  const { services } = metricOf(metric);
+  const chosen = view.services.filter((it) => services.includes(it));
+  return services.length ? { ...view, services: chosen.length ? chosen : services } : view;
+}
+
+/** The metric that counts the trips behind a ratio or a quantile. A total needs none. */
+export function sampleOf(metric: string): string | undefined {
+  if (site.samples[`${metric}_sample`]) return `${metric}_sample`;
+  return /ratio|quantile/.test(metricOf(metric).kind) ? "trips" : undefined;
+}
+
+function monthsSql(months: Record<string, string[]>): string {
+  const tests = Object.entries(months)
+    .filter(([, own]) => own.length)
+    .map(([service, own]) => `service = ${text(service)} and ${inMonths(own)}`);
+  return `(${tests.join("\n    or ") || "false"})`;
 }
 
 function select(
@@ -71,7 +106,7 @@ function periodSql(periods: Record<string, string[]>): string {
 
 /** One row for each metric and group: the keys, `metric`, `value` and `coverage`, and any interval. */
 export function ask(view: View, question: Question): Query {
-  const { only = {}, intervals = false, periods } = question;
+  const { only = {}, intervals = false, periods, months } = question;
   const by = [...(question.by ?? []), ...(periods ? ["period"] : [])];
   const metrics = question.metrics.map(metricOf);
   const [table, source] = sourceOf(view, question) ?? [];
@@ -86,7 +121,9 @@ export function ask(view: View, question: Question): Query {
   const filtered = (dimensions: Record<string, string>) =>
     periods
       ? [...conditions(without(view, "dates"), dimensions), "period is not null"]
-      : conditions(view, dimensions);
+      : months
+        ? [...conditions(without(view, "dates"), dimensions), monthsSql(months)]
+        : conditions(view, dimensions);
   const grain = (intervals && ["date", "month", "year"].find((it) => it in has)) || "";
   const start = (dimensions: Record<string, string>, keys: string[]) => ({
     ...Object.fromEntries(keys.map((it) => [it, dimensions[it]])),
@@ -135,10 +172,15 @@ export function ask(view: View, question: Question): Query {
   const body = answers.join("\nunion all\n");
   const once = body.split("_facts").length > 2 ? "materialized " : "";
   const loaded = body.includes("_calendar") ? `, _calendar as (\n  ${indent(calendar)}\n)` : "";
+  const scope = scopeOf(months ? without(view, "dates") : view, has);
+  const recorded = Object.entries(scope.months)
+    .map(([service, own]) => [service, months ? (months[service] ?? []) : own] as const)
+    .filter(([service, own]) => own.length && metrics.some((it) => it.services.includes(service)));
   return {
+    scope: { ...scope, months: Object.fromEntries(recorded) },
     sql: `with _facts as ${once}(\n  ${indent(facts)}\n)${loaded}\n${body}`,
     caveats: caveatsOf(view, has),
-    zone: only.pickup_zone,
+    zone: zoneAsked(source, view, only),
   };
 }
 

@@ -11,6 +11,11 @@ import { type Row, toRows } from "./rows";
 const SMALL = 100_000;
 const EVERY = "*";
 
+interface Zone {
+  column: string;
+  id: number;
+}
+
 interface Loaded {
   columns: Set<string>;
   started: boolean;
@@ -27,12 +32,15 @@ function spansOf(file: DataFile, columns: Set<string>, zone?: number): Span[] {
   return Object.entries(file.columns).flatMap(([name, span]) => (columns.has(name) ? [span] : []));
 }
 
+const wordsOf = (sql: string) => new Set(sql.toLowerCase().match(/\w+/g));
+
 export class Engine {
   private worker = new Worker(workerUrl);
   private db = new AsyncDuckDB(new VoidLogger(), this.worker);
   private connection = this.connect();
   private tables = new Map<string, Loaded>();
   private registered = 0;
+  private last: Promise<unknown> = Promise.resolve();
   /** Whether it never started or has crashed, so that trying again needs a new one. */
   failed = false;
 
@@ -68,25 +76,30 @@ export class Engine {
     name: string,
     files: DataFile[],
     columns: Set<string>,
-    zone?: number,
+    zone?: Zone,
   ): Promise<void> {
-    const [connection, ...buffers] = await Promise.all([
+    const [, ...buffers] = await Promise.all([
       this.connection,
-      ...files.map((file) => fetchSpans(file, spansOf(file, columns, zone))),
+      ...files.map((file) => fetchSpans(file, spansOf(file, columns, zone?.id))),
     ]);
+    const listed = columns.has(EVERY) ? EVERY : [...columns].map((it) => `"${it}"`).join(", ");
+    const where = zone ? `where ${zone.column} = ${zone.id}` : "";
+    await this.createFrom(
+      buffers,
+      (files) => `create or replace table ${name} as select ${listed} from ${files} ${where}`,
+    );
+  }
+
+  private async createFrom(buffers: Uint8Array[], sql: (files: string) => string): Promise<void> {
     const paths = buffers.map(() => `${++this.registered}.parquet`);
     await Promise.all(
       buffers.map((bytes, i) => this.db.registerFileBuffer(paths[i] ?? "", bytes.slice())),
     );
-    const listed = columns.has(EVERY) ? EVERY : [...columns].map((it) => `"${it}"`).join(", ");
-    const where = zone === undefined ? "" : `where pickup_zone = ${zone}`;
-    await connection.query(
-      `create or replace table ${name} as select ${listed} from read_parquet(['${paths.join("', '")}']) ${where}`,
-    );
+    await this.execute(sql(`read_parquet(['${paths.join("', '")}'])`));
     await Promise.all(paths.map((path) => this.db.dropFile(path)));
   }
 
-  private load(name: string, files: DataFile[], wanted: string[], zone?: number): Promise<void> {
+  private load(name: string, files: DataFile[], wanted: string[], zone?: Zone): Promise<void> {
     const before = this.tables.get(name);
     if (before && (before.columns.has(EVERY) || wanted.every((it) => before.columns.has(it))))
       return before.ready;
@@ -114,30 +127,58 @@ export class Engine {
     return loaded.ready;
   }
 
-  /** `zone` promises that a table sorted by pickup zone is asked about that zone only. */
-  async query(
-    sql: string,
-    { zone, whole }: { zone?: number; whole?: boolean } = {},
-  ): Promise<Row[]> {
-    const names = new Set(sql.toLowerCase().match(/\w+/g));
+  /**
+   * One statement, once those before it have ended.
+   *
+   * The library's own `query` streams, and ends as if all were well when a later row fails.
+   */
+  execute(sql: string): Promise<Row[]> {
+    const result = this.last.then(async () => {
+      const rows: Row[] = [];
+      for await (const batch of await (await this.connection).send(sql))
+        rows.push(...toRows(batch));
+      return rows;
+    });
+    this.last = result.catch((error) => {
+      this.failed ||= /INTERNAL Error|FATAL Error/.test(String(error));
+    });
+    return result;
+  }
+
+  /** A chart's query. `zone` promises that a table split by zone is asked about that zone only. */
+  async query(sql: string, zone?: number): Promise<Row[]> {
+    const names = wordsOf(sql);
     let text = sql;
     const loading = Object.entries(site.tables).map(([name, { files, by_zone }]) => {
-      if (!(whole ? names.has(name) : new RegExp(`(from|join) ${name}\\b`).test(sql)))
-        return undefined;
+      if (!names.has(name) || !new RegExp(`(from|join) ${name}\\b`).test(sql)) return undefined;
       if (by_zone && zone !== undefined) {
         text = text.replaceAll(`from ${name}\n`, `from ${name}_${zone}\n`);
-        return this.load(`${name}_${zone}`, files, [EVERY], zone);
+        return this.load(`${name}_${zone}`, files, [EVERY], { column: by_zone, id: zone });
       }
-      const all = whole || by_zone || files.every((it) => it.size <= SMALL);
+      const all = by_zone || files.every((it) => it.size <= SMALL);
       const named = Object.keys(files[0]?.columns ?? {}).filter((it) => names.has(it));
       return this.load(name, files, all ? [EVERY] : named);
     });
     await Promise.all(loading);
-    const result = (await this.connection).query(text);
-    result.catch((error) => {
-      this.failed ||= /INTERNAL Error|FATAL Error/.test(String(error));
-    });
-    return toRows(await result);
+    return this.execute(text);
+  }
+
+  /** Loads, whole, each table that `sql` names. To be listed, the others get their columns alone. */
+  async provide(sql: string): Promise<void> {
+    const names = wordsOf(sql);
+    const isListing = /\b(show|describe|pragma|information_schema|duckdb_\w+)\b/i.test(sql);
+    await Promise.all(
+      Object.entries(site.tables).map(async ([name, { files }]) => {
+        if (names.has(name)) await this.load(name, files, [EVERY]);
+        else if (isListing && files[0] && !this.tables.has(name)) {
+          const [footer] = await Promise.all([fetchSpans(files[0], []), this.connection]);
+          await this.createFrom(
+            [footer],
+            (it) => `create table if not exists ${name} as from ${it} limit 0`,
+          );
+        }
+      }),
+    );
   }
 
   stop(): void {

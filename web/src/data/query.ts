@@ -1,13 +1,14 @@
 /** A query with what the reader should know about it, and the filters that a table can take. */
 
 import { list } from "../format";
+import { runsOf } from "../months";
+import type { Scope } from "../scope";
 import { Absent, site } from "../site";
 import { FILTER_LABELS, type Filter, type View } from "../view";
-import { Engine } from "./engine";
-import type { Row } from "./rows";
 
 export interface Query {
   sql: string;
+  scope: Scope;
   /** How the filters fell short, if they did. */
   caveats: string[];
   zone?: number;
@@ -18,9 +19,8 @@ export const indent = (sql: string) => sql.replaceAll("\n", "\n  ");
 
 /** A test for these months, which are in order. A run with no gap is quicker to test and to read. */
 export function inMonths(months: string[]): string {
-  const count = (month = "") => Number(month.slice(0, 4)) * 12 + Number(month.slice(5));
   const days = months.map((it) => `'${it}-01'`);
-  const unbroken = count(months.at(-1)) - count(months[0]) === months.length - 1;
+  const unbroken = runsOf(months).length === 1;
   return unbroken ? `month between ${days[0]} and ${days.at(-1)}` : `month in (${days.join(", ")})`;
 }
 
@@ -76,9 +76,34 @@ export function caveatsOf(view: View, has: Record<string, string | undefined>): 
   return caveats;
 }
 
+/** What a table with these dimensions shows under the filters. */
+export function scopeOf(view: View, has: Record<string, string | undefined>): Scope {
+  const years = [`${view.from.slice(0, 4)}-01`, `${view.to.slice(0, 4)}-12`];
+  const [from = "", to = "9999"] = has.month ? [view.from, view.to] : has.year ? years : [];
+  const operator = has.operator && view.operator;
+  const months = site.services
+    .filter((it) => has.service && view.services.includes(it.service))
+    .filter((it) => !operator || it.operators.includes(operator))
+    .map((it) => [it.service, it.months.filter((month) => month >= from && month <= to)] as const)
+    .filter(([, own]) => own.length);
+  return {
+    months: Object.fromEntries(months),
+    operator,
+    day_type: has.day_type && view.day_type,
+    borough: has.borough && view.borough,
+    zone: has.pickup_zone ? view.zone : undefined,
+  };
+}
+
+export const withCaveat = (query: Query, caveat: string): Query => ({
+  ...query,
+  caveats: [...query.caveats, caveat],
+});
+
 export function without(view: View, ...filters: Exclude<Filter, "service">[]): View {
   const cleared = Object.fromEntries(filters.map((it) => [it, undefined]));
-  return { ...view, ...cleared, active: view.active.filter((it) => !(it in cleared)) };
+  const dates = filters.includes("dates") && { from: "0000-01", to: "9999-12" };
+  return { ...view, ...cleared, ...dates, active: view.active.filter((it) => !(it in cleared)) };
 }
 
 /** A query of a mart or a statistics table. `has` names its columns that the filters can test. */
@@ -90,27 +115,14 @@ export function read(
 ): Query {
   if (!site.tables[table]) throw new Absent(`This release has no table ${table}.`);
   const where = conditions(view, has).join("\n  and ") || "true";
-  return { sql: sql(`${table}\nwhere ${where}`), caveats: caveatsOf(view, has) };
+  return {
+    sql: sql(`${table}\nwhere ${where}`),
+    scope: scopeOf(view, has),
+    caveats: caveatsOf(view, has),
+  };
 }
 
 /** A query over another's result, which it knows as `answer`. */
 export function refine(query: Query, sql: string): Query {
   return { ...query, sql: `with answer as (\n  ${indent(query.sql)}\n)\n${sql}` };
-}
-
-const REMEMBERED = 200;
-const results = new Map<string, Promise<Row[]>>();
-let engine: Engine | undefined;
-
-/** Charts and sentences that ask the same thing share one run. The rows are not to be changed. */
-export function run<R>({ sql, zone }: Query): Promise<R[]> {
-  let result = results.get(sql);
-  if (!result) {
-    if (!engine || engine.failed) engine = new Engine();
-    result = engine.query(sql, { zone });
-    result.catch(() => results.delete(sql));
-    results.set(sql, result);
-    if (results.size > REMEMBERED) results.delete(results.keys().next().value ?? "");
-  }
-  return result as Promise<R[]>;
 }

@@ -4,7 +4,6 @@ import type { Chart } from "../chart/card";
 import { ACCENT, INK, legend, NONE, PAPER, serviceColour } from "../chart/colour";
 import { loadShapes, place, schematicNote, zoneLayer } from "../chart/map";
 import { plot } from "../chart/plot";
-import { run } from "../data/query";
 import { count } from "../format";
 import { BIKES, kind, type Route, routes, type Station, stations } from "./bikes-rides";
 
@@ -39,8 +38,11 @@ export const stationMap: Chart<Station> = {
   settings: [kind],
   empty: NO_RIDES,
   query: stations,
-  async draw(rows, width, view) {
-    const [shapes, busiest] = await Promise.all([loadShapes(), run<Route>(routes(view, DRAWN))]);
+  async draw(rows, width, view, get) {
+    const [shapes, busiest] = await Promise.all([
+      loadShapes(),
+      get<Route>(routes(view, DRAWN), "The routes"),
+    ]);
     const flows = busiest
       .filter((it) => !it.is_round_trip && it.start_latitude !== null && it.end_latitude !== null)
       .slice(0, Math.max(40, rows.length / 5));

@@ -2,14 +2,14 @@
 
 import { chosen, type Setting } from "../chart/card";
 import { ask } from "../data/ask";
-import { indent, type Query, read, refine, text } from "../data/query";
-import type { Options } from "../dom";
-import { Absent, metricOf, serviceOf, site } from "../site";
+import { indent, type Query, read, refine, text, withCaveat } from "../data/query";
+import type { Options } from "../menu";
+import { Absent, hasRows, metricOf, serviceOf, site } from "../site";
 import type { View } from "../view";
 
 export const BIKES = "citibike";
 
-export const hasSimulation = () => site.tables.mart_sim_hours?.files.some((it) => it.rows) ?? false;
+export const hasSimulation = () => hasRows("mart_sim_hours");
 
 const SIMULATED: Options = [
   ["observed", "Simulated, from the live feed"],
@@ -40,9 +40,7 @@ export function onBikes(view: View, query: (bikes: View) => Query): Query {
   const ignored =
     active.length < view.active.length &&
     (!view.services.includes(BIKES) || view.operator !== undefined);
-  return ignored
-    ? { ...made, caveats: [...made.caveats, "Not filtered by service or operator."] }
-    : made;
+  return ignored ? withCaveat(made, "Not filtered by service or operator.") : made;
 }
 
 /** The catalogue's own SQL for a metric, over a mart that has its components. */
@@ -63,19 +61,20 @@ function choose(
   }
   const query = onBikes(view, (bikes) => simulated(bikes, `source = ${text(source)}`));
   // The label is a column too, so that it goes with every table and download.
-  const sql = `select ${text(`simulated: ${source}`)} as rides, *\nfrom (\n  ${indent(query.sql)}\n)`;
-  return { sql, caveats: [LABELS[source] ?? "", ...query.caveats] };
+  const labelled = refine(query, `select ${text(`simulated: ${source}`)} as rides, * from answer`);
+  return withCaveat(labelled, LABELS[source] ?? "");
 }
 
 export const calibration = (view: View) =>
   read(
-    view,
+    { ...view, active: [] },
     "mart_sim_hours",
     {},
     (source) =>
       `select bool_and(is_calibrated) as is_calibrated from ${source} and source = ${text(chosen(view, kind))}`,
   );
 
+const MONTHLY = { service: text(BIKES), month: "month" };
 const STATIONS =
   "(select distinct station_id, station_name, latitude, longitude from mart_bike_stations)";
 const ENDS = "start_station_id, end_station_id";
@@ -97,7 +96,7 @@ order by value desc, station_id`;
   return choose(
     view,
     (bikes) =>
-      read(bikes, "mart_bike_stations", { month: "month" }, (source) =>
+      read(bikes, "mart_bike_stations", MONTHLY, (source) =>
         placed(`station_id, trips from ${source}`),
       ),
     (bikes, test) =>
@@ -140,9 +139,7 @@ limit ${most}`;
   return choose(
     view,
     (bikes) =>
-      read(bikes, "mart_bike_routes", { month: "month" }, (source) =>
-        named(`duration_trips from ${source}`),
-      ),
+      read(bikes, "mart_bike_routes", MONTHLY, (source) => named(`duration_trips from ${source}`)),
     (bikes, test) =>
       read(bikes, "mart_sim_routes", {}, (source) =>
         named(`trips as duration_trips from ${source} and ${test}`),

@@ -20,6 +20,7 @@ interface Pair {
 const DRAWN = 600;
 const PAIR = "pickup_zone, dropoff_zone";
 const FILTERED = {
+  service: `'${BIKES}'`,
   year: "year",
   pickup_zone: "pickup_zone",
   borough: "(select borough from dim_zone where zone_id = pickup_zone)",

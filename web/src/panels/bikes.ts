@@ -5,7 +5,6 @@ import type { Panel } from "../chart/panel";
 import { bars, lines, rowTips } from "../chart/plot";
 import { table } from "../chart/table";
 import type { Answer } from "../data/ask";
-import { run } from "../data/query";
 import { compact, count, hourName, inUnit, spoken, whole } from "../format";
 import { Absent, metricOf, serviceOf } from "../site";
 import { NO_RIDES, stationMap } from "./bikes-map";
@@ -117,16 +116,18 @@ export const bikes: Panel = {
   question: "Where do bike rides go?",
   wanted: () => Boolean(serviceOf(BIKES)) || hasSimulation(),
   charts: [stationMap, busiestRoutes, byHour, membersAndCasual, bikeOrTaxi],
-  async answer(view) {
-    const [[top], hours] = await Promise.all([
-      run<Route>(routes(view, LISTED)),
-      run<Answer<{ hour: number }>>(riders(view, ["trips"], ["hour"])),
+  async answer(view, get) {
+    const [hours, [top]] = await Promise.all([
+      get<Answer<{ hour: number }>>(riders(view, ["trips"], ["hour"])),
+      get<Route>(routes(view, LISTED), "The route"),
     ]);
     const peak = greatest(hours, (it) => it.value);
     if (!peak) throw new Absent(NO_RIDES);
     const rides = `${spoken(sum(hours, (it) => it.value))} ${isReal(view) ? "" : "simulated "}rides`;
     const route = top ? `, and the busiest route is ${routeName(top)}` : "";
-    const [fit] = isReal(view) ? [] : await run<{ is_calibrated: boolean }>(calibration(view));
+    const [fit] = isReal(view)
+      ? []
+      : await get<{ is_calibrated: boolean }>(calibration(view), "The calibration");
     const doubt = fit && !fit.is_calibrated ? ". The count is uncalibrated" : "";
     return `Of ${rides}, the most begin in the hour from ${hourName(peak.hour)}${route}${doubt}`;
   },

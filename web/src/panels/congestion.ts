@@ -18,6 +18,8 @@ interface Effect {
   high: number | null;
   value_before: number | null;
   value_after: number | null;
+  prior_value_before: number | null;
+  prior_value_after: number | null;
   absent_reason: string | null;
 }
 
@@ -43,7 +45,8 @@ const effects = (view: View, metric: string) =>
     (
       from,
     ) => `select service, congestion_flow, period, relative_change as value, relative_change_low as low,
-  relative_change_high as high, value_before, value_after, absent_reason
+  relative_change_high as high, value_before, value_after, prior_value_before, prior_value_after,
+  absent_reason
 from ${from}
   and metric = '${metric}'
 order by all`,
@@ -58,7 +61,8 @@ function forest(id: string, metric: string, title: string): Chart<Effect> {
   return {
     id,
     title,
-    subtitle: "Change across Jan 5, 2025, beyond the change across the same weeks a year earlier.",
+    subtitle:
+      "Change across Jan 5, 2025, beyond the change across the same weeks a year earlier. The zone is the tolled part of Manhattan, south of and including 60th Street.",
     half: true,
     hasData(rows) {
       if (rows.every((it) => it.value === null)) throw new Absent(reasons(rows)[0] ?? NO_ESTIMATE);
@@ -144,7 +148,8 @@ function forest(id: string, metric: string, title: string): Chart<Effect> {
           `${serviceLabel(it.service)}, ${PLACES[it.congestion_flow]} the zone`,
           `${isPricing(it) ? "Pricing" : "Placebo"}: ${signed(it.value)}`,
           interval(it, signed),
-          `Unadjusted: ${inUnit(it.value_before, unit)} before, ${inUnit(it.value_after, unit)} after`,
+          `That year: ${inUnit(it.value_before, unit)} before, ${inUnit(it.value_after, unit)} after`,
+          `A year earlier: ${inUnit(it.prior_value_before, unit)} before, ${inUnit(it.prior_value_after, unit)} after`,
         ],
       );
       return [
@@ -207,6 +212,6 @@ export const congestion: Panel = {
       placebo == null
         ? "no placebo year is loaded to check that against"
         : `the same test a year earlier, with no toll, gives ${signed(placebo)}`;
-    return `After the toll began, ${serviceLabel(effect.service).toLowerCase()} trips ${PLACES[effect.congestion_flow]} the zone ran ${percent(Math.abs(size))} ${size < 0 ? "slower" : "faster"} than the year before would suggest${unsure}; ${against}`;
+    return `After the toll began, ${serviceLabel(effect.service).toLowerCase()} trips ${PLACES[effect.congestion_flow]} Manhattan’s tolled zone ran ${percent(Math.abs(size))} ${size < 0 ? "slower" : "faster"} than the year before would suggest${unsure}; ${against}`;
   },
 };

@@ -5,6 +5,7 @@ import { type Answer, ask } from "../data/ask";
 import { indent, type Query } from "../data/query";
 import { h } from "../dom";
 import { list, monthSpan, percent } from "../format";
+import { shiftMonth } from "../months";
 import { serviceOf, site } from "../site";
 import { tiles } from "../tiles";
 import { monthsOf, type View } from "../view";
@@ -14,16 +15,17 @@ type Figure = Answer<{ change_on_year?: number | null; coverage_change?: number 
 /** Two sides that cover shares of their trips this far apart may not be alike. */
 const COVERAGE_GAP = 0.02;
 
-const yearBefore = (month: string) => `${Number(month.slice(0, 4)) - 1}${month.slice(4)}`;
+export const yearBefore = (month: string) => shiftMonth(month, -12);
 
-/** Of the last year chosen, the months in which the same services are loaded a year earlier. */
-function comparableMonths(view: View): string[] {
+/** Of the last year chosen, the months in which the same services are loaded, and whole, a year earlier. */
+export function comparableMonths(view: View): string[] {
   const months = [...new Set(view.services.flatMap((it) => monthsOf(view, it)))].sort();
   const loaded = (month: string) =>
     String(view.services.filter((it) => serviceOf(it)?.months.includes(month)));
-  return months.filter(
-    (it) => it > yearBefore(months.at(-1) ?? "") && loaded(it) === loaded(yearBefore(it)),
-  );
+  const partial = view.services.flatMap((it) => serviceOf(it)?.partial_months ?? []);
+  return months
+    .filter((it) => it > yearBefore(months.at(-1) ?? "") && loaded(it) === loaded(yearBefore(it)))
+    .filter((it) => !partial.includes(it) && !partial.includes(yearBefore(it)));
 }
 
 function query(view: View, intervals: boolean): Query {
@@ -78,7 +80,7 @@ export const headline: Chart<Figure> = {
     const methods = [...new Set(rows.flatMap((it) => it.method ?? []))];
     return [
       months.length
-        ? `Change compares the months loaded in ${monthSpan(months[0] ?? "", months.at(-1) ?? "")} with a year earlier.`
+        ? `Change compares the whole months of ${monthSpan(months[0] ?? "", months.at(-1) ?? "")} with a year earlier.`
         : "The same months a year earlier are not loaded, so there is no change on the year.",
       rows.some(isUneven) && "*The two years record this for different shares of their trips.",
       `Ranges are 95% intervals${methods.length ? ` (${list(methods)})` : ""}.`,

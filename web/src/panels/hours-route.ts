@@ -1,9 +1,10 @@
 import { type Chart, chosen, type Setting } from "../chart/card";
+import { FEWEST } from "../chart/choropleth";
 import { serviceColour } from "../chart/colour";
 import { bars, rowTips } from "../chart/plot";
 import { table } from "../chart/table";
 import { ask } from "../data/ask";
-import { refine, run, without } from "../data/query";
+import { refine, without } from "../data/query";
 import { h } from "../dom";
 import { zoneOptions } from "../filters";
 import { dollars, inUnit, whole } from "../format";
@@ -27,22 +28,20 @@ const end = (name: string, label: string): Setting => ({
 });
 const [start, finish] = [end("start", "From"), end("end", "To")];
 
-/** The mean of fewer trips than this says little about the next one. */
-const FEW = 30;
-
 export const routeLookup: Chart<Offer> = {
   id: "route",
   title: "Look up a route",
-  subtitle: "Pick two zones. Cost includes fees, tolls and recorded tips.",
+  subtitle: "Cost includes fees, tolls and recorded tips.",
+  hint: "Pick two zones.",
   half: true,
   height: 300,
   settings: [start, finish],
   empty: "Nobody made this trip under these filters.",
-  async query(view) {
+  async query(view, _, get) {
     let [from, to] = [start, finish].map((it) => Number(chosen(view, it)));
     if (!from || !to) {
       const flows = busiestFlows(from ? { ...without(view, "borough"), zone: from } : view, to);
-      const [flow] = await run<Flow>(flows);
+      const [flow] = await get<Flow>(flows, "The choice of route");
       if (!flow) throw new Absent("No trips between two mapped zones match these filters.");
       [from, to] = [flow.pickup_zone, flow.dropoff_zone];
     }
@@ -75,7 +74,7 @@ order by value desc, service, operator`,
           h(
             "span",
             {},
-            `${it.operator}${it.value < FEW ? "*" : ""}`,
+            `${it.operator}${it.value < FEWEST ? "*" : ""}`,
             h("small", {}, serviceLabel(it.service)),
           ),
       },
@@ -93,7 +92,7 @@ order by value desc, service, operator`,
     ];
   },
   notes: (rows, view) => [
-    rows.some((it) => it.value < FEW) && `*Fewer than ${FEW} trips.`,
+    rows.some((it) => it.value < FEWEST) && `*Fewer than ${FEWEST} trips.`,
     Boolean(chosen(view, start) && (view.zone ?? view.borough)) &&
       "The route's own start replaces the borough and zone filters.",
   ],

@@ -187,7 +187,7 @@ order by 1, 2`,
 const costByHour: Chart<Answer<{ service: string; hour: number }>> = {
   id: "cost-by-hour",
   title: "What a trip costs through the day",
-  subtitle: "The mean total, with fees, tolls and recorded tips. ",
+  subtitle: "The mean total, with fees, tolls and recorded tips.",
   half: true,
   empty: "No trips with a known total match these filters.",
   query: (view) => askInOrder(view, { metrics: ["mean_total"], by: ["service", "hour"] }),
@@ -209,8 +209,11 @@ export const hours: Panel = {
   charts: [durationsByHour, faresByDistance, costByHour, tipsByHour, naiveTips, routeLookup],
   async answer(view, get) {
     const [times, costs] = await Promise.all([
-      get<Bin>(spreads(view)),
-      get<Answer<{ hour: number }>>(ask(view, { metrics: ["mean_total"], by: ["hour"] })),
+      get<Bin>(spreads(view), "The minutes"),
+      get<Answer<{ hour: number }>>(
+        ask(view, { metrics: ["mean_total"], by: ["hour"] }),
+        "The dollars",
+      ),
     ]);
     const priced = costs.filter((it) => it.value !== null);
     const [quick, slow] = [least, greatest].map((end) => end(times, (it) => it.median_min));
@@ -218,6 +221,6 @@ export const hours: Panel = {
     if (!quick || !slow) throw new Absent(NO_DURATIONS);
     const time = `The median trip takes ${fixed(quick.median_min)} minutes at ${hourName(quick.hour)} and ${fixed(slow.median_min)} at ${hourName(slow.hour)}`;
     if (!cheap || !dear) return time;
-    return `${time}, and the average rider pays from ${dollars(cheap.value)} at ${hourName(cheap.hour)} to ${dollars(dear.value)} at ${hourName(dear.hour)}`;
+    return `${time}, and where a total is recorded the average rider pays from ${dollars(cheap.value)} at ${hourName(cheap.hour)} to ${dollars(dear.value)} at ${hourName(dear.hour)}`;
   },
 };

@@ -1,8 +1,8 @@
 import { type Chart, chosen, type Setting } from "../chart/card";
 import type { Panel } from "../chart/panel";
 import { table } from "../chart/table";
-import { type Answer, ask, sourceOf } from "../data/ask";
-import { refine, text } from "../data/query";
+import { type Answer, ask, recording, sourceOf } from "../data/ask";
+import { read, text } from "../data/query";
 import { h } from "../dom";
 import { count, interval, inUnit } from "../format";
 import { metricOf, site } from "../site";
@@ -15,7 +15,8 @@ const metric: Setting = {
   options: () => Object.values(site.metrics).map((it) => [it.name, it.label]),
 };
 
-const sourceName = (view: View) => sourceOf(view, { metrics: [chosen(view, metric)] })?.[0] ?? "";
+const sourceName = (view: View) =>
+  sourceOf(recording(view, chosen(view, metric)), { metrics: [chosen(view, metric)] })?.[0] ?? "";
 
 const definition: Chart<Answer> = {
   id: "catalogue",
@@ -27,7 +28,8 @@ const definition: Chart<Answer> = {
   // A metric with no value under these filters still has a definition to show.
   hasData: () => true,
   lateIntervals: true,
-  query: (view, intervals) => ask(view, { metrics: [chosen(view, metric)], intervals }),
+  query: (view, intervals) =>
+    ask(recording(view, chosen(view, metric)), { metrics: [chosen(view, metric)], intervals }),
   draw([row], _, view) {
     const { label, description, unit, formula, components, value_sql } = metricOf(
       chosen(view, metric),
@@ -76,18 +78,17 @@ const definition: Chart<Answer> = {
 };
 
 const edges = (view: View) =>
-  refine(
-    {
-      sql: `with recursive upstream(asset) as (
+  read(
+    { ...view, active: [] },
+    "lineage",
+    {},
+    (from) => `with recursive upstream(asset) as (
   select ${text(`published_${sourceName(view)}`)}
   union
   select parent from lineage inner join upstream using (asset) where parent is not null
 )
-select asset from upstream`,
-      caveats: [],
-    },
-    `select asset, stage, parent, description, asset in (select asset from answer) as is_upstream
-from lineage
+select asset, stage, parent, description, asset in (select asset from upstream) as is_upstream
+from ${from}
 order by stage, asset, parent`,
   );
 

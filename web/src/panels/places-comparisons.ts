@@ -70,7 +70,8 @@ function disagreements(rows: Comparison[]): string | false {
 export const comparisons: Chart<Comparison> = {
   id: "zone-comparisons",
   title: "Which zones really tip differently",
-  subtitle: "Each dot is a zone: how much more or less often its trips are tipped than like trips elsewhere, as far as every vendor’s records agree.",
+  subtitle:
+    "Each dot is a zone: how much more or less often its trips are tipped than like trips elsewhere, as far as every vendor’s records agree.",
   half: true,
   empty: "No zone has enough trips and weeks to be tested.",
   query: (view) =>
@@ -78,9 +79,7 @@ export const comparisons: Chart<Comparison> = {
       without(view, "zone"),
       "zone_comparisons",
       { service: "service" },
-      (
-        from,
-      ) => `select service, payment_type, zone_id, zone, estimate, q_value,
+      (from) => `select service, payment_type, zone_id, zone, estimate, q_value,
   is_flagged, vendors_disagree, by_vendor, tests, significant_uncorrected, expected_by_chance, significant_corrected,
   smallest_effect
 from (select * from ${from})

@@ -1,5 +1,5 @@
 import * as Plot from "@observablehq/plot";
-import { type Chart, NO_TRIPS } from "../chart/card";
+import type { Chart } from "../chart/card";
 import { ACCENT, INK, MUTED, PAPER } from "../chart/colour";
 import type { Panel } from "../chart/panel";
 import { HALO, plot, xAxis, yGrid } from "../chart/plot";
@@ -12,7 +12,7 @@ import { comparisons } from "./places-comparisons";
 import { topFlows } from "./places-flows";
 import { zoneMap } from "./places-map";
 
-interface Ranked {
+export interface Ranked {
   rank: number;
   zone_id: number;
   zone: string;
@@ -21,7 +21,7 @@ interface Ranked {
   running_share: number;
 }
 
-const ranking = (view: View) =>
+export const ranking = (view: View) =>
   refine(
     ask(without(view, "zone"), { metrics: ["trips"], by: ["pickup_zone"] }),
     `select row_number() over busiest as rank, zone_id, zone, value,
@@ -33,6 +33,8 @@ window busiest as (order by value desc, zone_id)
 order by rank`,
   );
 
+const NONE_MAPPED = "No trips under these filters begin in a mapped zone.";
+
 const reaching = (rows: Ranked[], share: number) => rows.find((it) => it.running_share >= share);
 
 const concentration: Chart<Ranked> = {
@@ -40,6 +42,7 @@ const concentration: Chart<Ranked> = {
   title: "How few zones make up most pickups",
   subtitle: "Running share of pickups, from the busiest zone down.",
   half: true,
+  empty: NONE_MAPPED,
   query: ranking,
   draw(rows, width, view) {
     const at = { x: "rank", y: "running_share" };
@@ -117,13 +120,12 @@ export const places: Panel = {
   async answer(view, get) {
     const rows = await get<Ranked>(ranking(view));
     const [first, half] = [rows[0], reaching(rows, 0.5)];
-    if (!first || !half)
-      throw new Absent(
-        view.borough ? "No trips under these filters begin in a mapped zone." : NO_TRIPS,
-      );
+    if (!first || !half) throw new Absent(NONE_MAPPED);
     const own = rows.find((it) => it.zone_id === view.zone);
     if (own)
       return `${own.zone} is number ${own.rank} of ${count(rows.length, "zone")}, with ${percent(own.share)} of their pickups`;
+    if (view.zone !== undefined)
+      return `${zoneName(view.zone)} is not among the ${count(rows.length, "mapped zone")} with pickups`;
     if (half.rank === 1)
       return `${first.zone} alone has ${percent(first.share, 0)} of the pickups in ${count(rows.length, "zone")}`;
     return `Half of all pickups come from just ${half.rank} of ${count(rows.length, "zone")}, led by ${first.zone} with ${percent(first.share)}`;

@@ -1,14 +1,15 @@
 import * as Plot from "@observablehq/plot";
 import { greatest, group, rollup, sum, utcMonth } from "d3";
-import { type Chart, chosen, NO_TRIPS, type Setting } from "../chart/card";
+import { type Chart, chosen, type Setting } from "../chart/card";
 import { INK, legend, operatorColour, PAPER, ramp, serviceColour } from "../chart/colour";
+import { NO_TRIPS } from "../chart/live";
 import type { Panel } from "../chart/panel";
 import { lines, plot, timeAxis, toDate, xAxis, yAxis } from "../chart/plot";
 import { ask } from "../data/ask";
-import { inMonths, refine } from "../data/query";
-import type { Options } from "../dom";
+import { refine, without } from "../data/query";
 import { fixed, inUnit, list, monthName, percent, portion, whole } from "../format";
-import { Absent, serviceLabel, site } from "../site";
+import type { Options } from "../menu";
+import { Absent, serviceLabel, serviceOf, site } from "../site";
 import { monthsOf, type View } from "../view";
 
 const split: Setting = {
@@ -19,7 +20,7 @@ const split: Setting = {
       ["service", "Service"],
       ["operator", "Operator"],
     ];
-    return view.services.length > 1 ? both : both.toReversed();
+    return view.services.length > 1 && !view.operator ? both : both.toReversed();
   },
 };
 
@@ -35,11 +36,15 @@ const nameOf = (view: View, series: string) => (byService(view) ? serviceLabel(s
 const colourOf = (view: View, series: string) =>
   (byService(view) ? serviceColour : operatorColour)(series);
 
-/** A share means nothing in a month that one of the services has not loaded. */
+/** A share means nothing in a month that one of the services has not loaded whole. */
 function commonMonths(view: View): string[] {
   const loaded = view.services.map((it) => monthsOf(view, it)).filter((it) => it.length);
   if (!loaded.length) throw new Absent(NO_TRIPS);
-  const common = loaded[0]?.filter((month) => loaded.every((it) => it.includes(month))) ?? [];
+  const partial =
+    loaded.length > 1 ? view.services.flatMap((it) => serviceOf(it)?.partial_months ?? []) : [];
+  const isShared = (month: string) =>
+    !partial.includes(month) && loaded.every((it) => it.includes(month));
+  const common = loaded[0]?.filter(isShared) ?? [];
   if (!common.length)
     throw new Absent("These services have no month in common, so they cannot be compared.");
   return common;
@@ -51,16 +56,23 @@ function leftOut(view: View): string | false {
   if (lacking.length) return `Not loaded for these dates, and so left out: ${list(lacking)}.`;
   return (
     view.services.some((it) => monthsOf(view, it).length > common.length) &&
-    "Only the months that every service has loaded are compared."
+    "Only the months that every service has whole are compared."
   );
 }
 
-const shares = (view: View) =>
+function inCommonMonths(view: View, metric: string, series: string) {
+  const common = commonMonths(view);
+  const loaded = view.services.filter((it) => monthsOf(view, it).length);
+  const months = Object.fromEntries(loaded.map((it) => [it, common]));
+  return ask(view, { metrics: [metric], by: ["month", series], months });
+}
+
+/** An operator's share is of everyone's trips, so that filter narrows nothing here. */
+const shares = (view: View, series = chosen(view, split)) =>
   refine(
-    ask(view, { metrics: ["trips"], by: ["month", chosen(view, split)] }),
-    `select month, ${chosen(view, split)} as series, value, value / sum(value) over (partition by month) as share
+    inCommonMonths(without(view, "operator"), "trips", series),
+    `select month, ${series} as series, value, value / sum(value) over (partition by month) as share
 from answer
-where ${inMonths(commonMonths(view))}
 order by 1, 2`,
   );
 
@@ -69,7 +81,7 @@ const shareByMonth: Chart<Part> = {
   title: "Share of trips, month by month",
   height: 340,
   settings: [split],
-  query: shares,
+  query: (view) => shares(view),
   draw(rows, width, view) {
     const order = [
       ...rollup(
@@ -125,6 +137,7 @@ const shareByMonth: Chart<Part> = {
   },
   notes: (_, view) => [
     leftOut(view),
+    view.operator && `All operators are shown, and not ${view.operator} alone.`,
     !byService(view) && "A taxi's operator is the company that runs its meter.",
   ],
 };
@@ -143,14 +156,14 @@ const indexed: Chart<{ month: string; series: string; index: number }> = {
     const series = chosen(view, split);
     const least = byService(view) ? 0 : SMALLEST_BASE;
     return refine(
-      ask(view, { metrics: ["trips_per_day"], by: ["month", series] }),
+      inCommonMonths(view, "trips_per_day", series),
       `select month, ${series} as series, value, 100 * value / base as index
 from (
   select *, max(case when month = '${first}-01' then value end) over (partition by ${series}) as base,
     sum(case when month = '${first}-01' then value end) over () as everyone
   from answer
 )
-where base > ${least} * everyone and ${inMonths(commonMonths(view))}
+where base > ${least} * everyone
 order by 1, 2`,
     );
   },
@@ -243,9 +256,17 @@ export const share: Panel = {
   question: "How have yellow, green and for-hire vehicles traded share?",
   charts: [shareByMonth, indexed, boroughFlows],
   async answer(view, get) {
-    const months = [...group(await get<Part>(shares(view)), (it) => it.month).values()];
+    const parts = await get<Part>(shares(view, view.operator ? "operator" : undefined));
+    const months = [...group(parts, (it) => it.month).values()];
     const [first, last] = [months[0], months.at(-1)];
     if (!first || !last) throw new Absent(NO_TRIPS);
+    if (view.operator) {
+      const [then, now] = [first, last].map((month) => {
+        const own = month.find((it) => it.series === view.operator)?.share ?? 0;
+        return `${portion(own)} in ${monthName(month[0]?.month ?? "")}`;
+      });
+      return `${view.operator}’s share of these trips was ${then}${first === last ? "" : `, and ${now}`}`;
+    }
     const before = (part: Part) => first.find((it) => it.series === part.series)?.share ?? 0;
 
     const part = greatest(last, (it) =>

@@ -6,7 +6,18 @@ import { bars, lines, rowTips } from "../chart/plot";
 import { table } from "../chart/table";
 import { read } from "../data/query";
 import { h } from "../dom";
-import { count, dollars, monthName, portion, signed, spoken, whole, words } from "../format";
+import {
+  count,
+  dollars,
+  monthName,
+  monthSpan,
+  portion,
+  signed,
+  spoken,
+  whole,
+  words,
+} from "../format";
+import { runsOf } from "../months";
 import { Absent, serviceLabel, site } from "../site";
 import { type Audit, audits, identity, MONTHLY, NO_MONTHS, nullRates } from "./trust-months";
 
@@ -134,7 +145,15 @@ order by service desc`,
   },
   draw(rows) {
     const months = (text: string | null) =>
-      text ? h("b", { class: "bad" }, text.split(", ").map(monthName).join(", ")) : "None";
+      text
+        ? h(
+            "b",
+            { class: "bad" },
+            runsOf(text.split(", "))
+              .map((run) => monthSpan(...run))
+              .join(", "),
+          )
+        : "None";
     const fresh = table(rows, [
       {
         label: "Service",
@@ -276,15 +295,15 @@ export const trust: Panel = {
     agreement("report-farebox", "farebox_gap", "Farebox, against the TLC’s"),
   ],
   async answer(view, get) {
-    const rows = (await get<Audit>(audits(view))).filter((it) => it.is_loaded);
+    const months = await get<Audit>(audits(view));
+    const rows = months.filter((it) => it.is_loaded);
     if (!rows.length) throw new Absent(NO_MONTHS);
     const source = sum(rows, (it) => it.source_rows);
     const broken = rows.filter((it) => !it.balances).length;
     if (broken)
       return `Not yet: ${broken} of ${count(rows.length, "monthly file")} do not add up to their source`;
-    const failed = site.failed.length
-      ? `, but the last build failed for ${count(site.failed.length, "file")}`
-      : "";
+    const failures = months.filter((it) => it.failed_stage).length;
+    const failed = failures ? `, but the last build failed for ${count(failures, "file")}` : "";
     return `All ${spoken(source)} source rows in ${count(rows.length, "monthly file")} are accounted for, to the row and to the cent, with ${portion(sum(rows, (it) => it.quarantined_rows) / source)} set aside${failed}`;
   },
 };

@@ -1,14 +1,15 @@
 import * as Plot from "@observablehq/plot";
 import { greatest, group, least, range } from "d3";
-import { type Chart, NO_TRIPS } from "../chart/card";
+import type { Chart } from "../chart/card";
 import { evenRamp, INK, type Key, legend, MUTED, serviceColour } from "../chart/colour";
+import { NO_TRIPS } from "../chart/live";
 import type { Panel } from "../chart/panel";
 import { HALO, hourAxis, plot, timeAxis, toDate, withGaps, yAxis, yGrid } from "../chart/plot";
 import { type Answer, ask, askInOrder } from "../data/ask";
-import { read, refine, run } from "../data/query";
+import { indent, read, refine, without } from "../data/query";
 import { h } from "../dom";
 import { compact, dayName, hourName, inUnit, percent, signed, whole } from "../format";
-import { Absent, serviceLabel } from "../site";
+import { Absent, operatorsOf, serviceLabel, site } from "../site";
 import type { View } from "../view";
 
 const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
@@ -16,18 +17,55 @@ const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Satur
 interface Day {
   service: string;
   date: string;
-  value: number;
+  /** Null on a day that is there only for its step. */
+  value: number | null;
   trend?: number | null;
   holiday?: string | null;
   step?: number | null;
 }
 
 /** The trend and its steps were fitted to all of a service's trips, so they suit no part of them. */
-const hasTrend = (view: View) => !view.operator && !view.borough;
+const hasTrend = (view: View) => view.active.every((it) => it === "dates" || it === "service");
 
-function servicePlot(days: Day[], all: Date[], width: number, height: number): Element {
+/** The days between two that follow each other, and one more. */
+const gapOf = (view: View) => ({ weekday: 4, weekend: 7 })[view.day_type ?? ""] ?? 2;
+
+/** The services in view, whole. */
+const wholeServices = (view: View) =>
+  without(
+    {
+      ...view,
+      services: view.services.filter(
+        (it) => !view.operator || operatorsOf([it]).includes(view.operator),
+      ),
+    },
+    "operator",
+    "day_type",
+    "borough",
+    "zone",
+  );
+
+const changes = (view: View) =>
+  read(
+    wholeServices(view),
+    "changepoints",
+    { service: "service", month: "date_trunc('month', change_date)" },
+    (from) => `select service, change_date, relative_change from ${from}`,
+  );
+
+function servicePlot(
+  days: Day[],
+  all: Date[],
+  width: number,
+  height: number,
+  gap: number,
+): Element {
   const x = (day?: Day) => day && toDate(day.date);
-  const broken = withGaps(days, (it) => it.date, 20);
+  const broken = withGaps(
+    days.filter((it) => it.value !== null),
+    (it) => it.date,
+    gap,
+  );
   const steps = days.filter((it) => it.step != null);
   const colour = serviceColour(days[0]?.service ?? "");
   const trended = days.some((it) => it.trend != null);
@@ -61,6 +99,10 @@ function servicePlot(days: Day[], all: Date[], width: number, height: number): E
           strokeWidth: days.length > 200 ? 0.8 : 1.8,
           strokeOpacity: trended ? 0.75 : 1,
         }),
+        Plot.dot(
+          broken.filter((it, i) => it && !broken[i - 1] && !broken[i + 1]),
+          { x, y: "value", r: 1.5, fill: colour },
+        ),
         trended
           ? Plot.line(broken, { x, y: (it) => it?.trend, stroke: INK, strokeWidth: 1.8 })
           : null,
@@ -74,62 +116,78 @@ function servicePlot(days: Day[], all: Date[], width: number, height: number): E
           fill: INK,
           ...HALO,
         }),
-        Plot.dot(days, Plot.pointerX({ x, y: "value", r: 4, fill: colour, stroke: INK })),
+        Plot.dot(
+          days,
+          Plot.pointerX({ x, y: (it) => it.value ?? 0, r: 4, fill: colour, stroke: INK }),
+        ),
       ],
     },
     (day) => [
       `${WEEKDAYS[(toDate(day.date).getUTCDay() + 6) % 7]}, ${dayName(day.date)}`,
       day.holiday,
-      `${whole(day.value)} trips`,
+      day.value !== null && `${whole(day.value)} trips`,
       day.trend != null && `Trend: ${whole(day.trend)}`,
-      day.step != null && `A lasting change of ${signed(day.step)}`,
+      day.step != null && `A lasting change of ${signed(day.step)} in the whole service`,
     ],
   );
 }
 
-const dailyTrips: Chart<Day> = {
+export const dailyTrips: Chart<Day> = {
   id: "daily-trips",
   title: "Trips each day",
-  subtitle:
-    "With the trend once weekdays, seasons and holidays are taken out. Each service has its own scale.",
+  subtitle: "Each service has its own scale. A trend has weekdays, seasons and holidays taken out.",
   height: 320,
   query(view) {
     const trips = ask(view, { metrics: ["trips"], by: ["service", "date"] });
-    if (!hasTrend(view))
-      return refine(trips, "select service, date, value from answer order by all");
+    const calendar = site.tables.calendar?.dimensions ?? {};
+    const loaded = read(
+      view,
+      "calendar",
+      calendar,
+      (from) => `select service, date, holiday from ${from}`,
+    );
+    // A loaded day with no trips is a zero, and a step keeps its day even if the filters drop that.
     return refine(
       trips,
-      `select answer.service, answer.date, value, trend_trips as trend, holiday_name as holiday,
-  relative_change as step
-from answer
-left join daily_decomposition using (service, date)
-left join changepoints on changepoints.service = answer.service and change_date = answer.date
+      `select service, date, value, holiday, step${hasTrend(view) ? ", trend_trips as trend" : ""}
+from (
+  select service, date, coalesce(value, 0) as value, holiday
+  from (${indent(loaded.sql)}) left join answer using (service, date)
+) full join (
+  select service, change_date as date, relative_change as step from (${indent(changes(view).sql)})
+) using (service, date)${hasTrend(view) ? "\nleft join daily_decomposition using (service, date)" : ""}
+where service in (select service from answer)
 order by 1, 2`,
     );
   },
   draw(rows, width, view) {
     const services = group(rows, (it) => it.service);
     const dates = [least, greatest].map((end) => toDate(end(rows, (it) => it.date)?.date ?? ""));
-    const keys: Key[] = [
-      ["Trend", INK, "line"],
-      ["Lasting change", INK, "dashed"],
-    ];
+    const keys: Key[] = [];
+    if (rows.some((it) => it.trend != null)) keys.push(["Trend", INK, "line"]);
+    if (rows.some((it) => it.step != null)) keys.push(["Lasting change", INK, "dashed"]);
     return [
-      rows.some((it) => it.trend != null) && legend(keys),
+      legend(keys),
       ...view.services.flatMap((service) => {
         const days = services.get(service);
         const name = h(
           "h4",
           { style: `--swatch: ${serviceColour(service)}` },
+          h("i"),
           serviceLabel(service),
         );
-        return days ? [name, servicePlot(days, dates, width, services.size > 1 ? 150 : 280)] : [];
+        return days
+          ? [name, servicePlot(days, dates, width, services.size > 1 ? 150 : 280, gapOf(view))]
+          : [];
       }),
     ];
   },
-  notes: (_, view) => [
+  notes: (rows, view) => [
     !hasTrend(view) &&
-      "The trend is fitted to whole services, so it is not shown for one operator or borough.",
+      "The trend is fitted to all of a service’s trips, so it is not shown for a part of them.",
+    !hasTrend(view) &&
+      rows.some((it) => it.step != null) &&
+      "A lasting change is of the whole service.",
   ],
 };
 
@@ -138,7 +196,7 @@ type Slot = Answer<{ weekday: string; hour: number }>;
 const slots = (view: View) =>
   askInOrder(view, { metrics: ["trips_per_day"], by: ["weekday", "hour"] });
 
-const grid: Chart<Slot> = {
+export const grid: Chart<Slot> = {
   id: "week-grid",
   title: "The shape of the week",
   subtitle: "Pickups in each hour of an average Monday, Tuesday and so on.",
@@ -183,32 +241,27 @@ export const week: Panel = {
   question: "What does a normal week look like, and when did that change?",
   charts: [dailyTrips, grid],
   async answer(view, get) {
-    const has = { service: "service", month: "date_trunc('month', change_date)" };
-    const columns = "service, change_date, relative_change";
     const [rows, [step], [searched]] = await Promise.all([
       get<Slot>(slots(view)),
-      run<Step>(
-        read(
-          view,
-          "changepoints",
-          has,
-          (from) => `select ${columns} from ${from} order by abs(relative_change) desc`,
-        ),
+      get<Step>(
+        refine(changes(view), "select * from answer order by abs(relative_change) desc"),
+        "The change",
       ),
-      run(
+      get(
         read(
-          view,
+          wholeServices(view),
           "daily_decomposition",
           { service: "service", month: "date_trunc('month', date)" },
           (from) => `select date from ${from} and is_searched limit 1`,
         ),
+        "The change",
       ),
     ]);
     const peak = greatest(rows, (it) => it.value);
     if (!peak) throw new Absent(NO_TRIPS);
 
     const busiest = `The week peaks on ${peak.weekday}s at ${hourName(peak.hour)}, with ${inUnit(peak.value, "trips per day")} pickups in the hour`;
-    const all = hasTrend(view) && !view.zone ? "" : "all ";
+    const all = hasTrend(view) ? "" : "all ";
     if (!step && !searched)
       return `${busiest}, and there are too few days to look for a lasting change`;
     if (!step)
