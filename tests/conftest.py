@@ -7,6 +7,7 @@ from hypothesis import settings
 from support import cityflow
 
 from cityflow_assets.home.paths import Home
+from cityflow_assets.sources.generated import DEMO_SCALE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -53,8 +54,8 @@ def built_once(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def demo_home(built_once):
-    """What `cityflow demo` builds: yellow, green and fhvhv across 2025-01."""
-    return built_once("demo", "demo", "--no-serve")
+    """As `cityflow demo` builds it, but from 2022-11, so that it has a yearly season and a placebo."""
+    return built_once("demo", "build", "--source", "synthetic", "--scale", DEMO_SCALE)
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,9 @@ from cityflow_assets.synthetic.truth import (
 )
 
 DEFAULT_SERVICES = ["yellow", "green", "fhvhv"]
-DEMO_MONTHS = "2022-11..2025-04"
+DEMO_MONTHS = "2023-11..2025-03"
+"""The fewest in a row that show congestion pricing against the year before."""
+DEFAULT_MONTHS = "2022-11..2025-04"
 """Long enough for congestion pricing's year before, and for the placebo year before that."""
 DEMO_SCALE = 0.004
 

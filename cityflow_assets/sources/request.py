@@ -42,7 +42,7 @@ def _source_name(source: str) -> str:
 def _defaults(settings: Settings) -> Scope:
     """What a source that cannot be listed is first asked for."""
     if settings.source == "synthetic":
-        return Scope(generated.DEFAULT_SERVICES, parse_months(generated.DEMO_MONTHS))
+        return Scope(generated.DEFAULT_SERVICES, parse_months(generated.DEFAULT_MONTHS))
     return Scope(["yellow", "green"], []) if settings.base_url else Scope([], [])
 
 
