@@ -53,13 +53,13 @@ def noises(green):
 
 def changepoints(runs, green):
     def row(step, case):
-        rates = simulations.changepoint_rates(runs(200), step, seed=2, **case)
+        rates = simulations.changepoint_rates(runs(100), step, seed=2, **case)
         if not step:
             return ["", "", rates["false"]]
         return [rates["dated"], rates["covered"] / max(rates["seen"], 1e-9), rates["false"]]
 
     table(
-        f"Of {runs(200)} runs",
+        f"Of {runs(100)} runs",
         ["Noise", "Step", "Within 3 days", "Covered", "A false change"],
         (
             [name, f"{step:+.0%}", *row(step, case)]

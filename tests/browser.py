@@ -11,7 +11,7 @@ TIMEOUT_MS = 120_000
 TALL = 32_000
 """A window this tall has every chart on screen, and so draws them all."""
 
-_SETTLED = """() => [...document.querySelectorAll("[data-state]")].every((it) => {
+SETTLED = """() => [...document.querySelectorAll("[data-state]")].every((it) => {
   const { top, bottom, height } = it.getBoundingClientRect();
   const { state } = it.dataset;
   return !/loading|refining/.test(state) && !(state === "waiting" && height && bottom > 0 && top < innerHeight);
@@ -39,7 +39,7 @@ def launch(playwright):
 
 
 def settle(page):
-    page.wait_for_function(_SETTLED)
+    page.wait_for_function(SETTLED)
 
 
 def show(page, card):
@@ -63,7 +63,7 @@ def visit(browser, url, *, width=1280, height=800, scheme="light", before=None, 
             before(page)
         page.goto(url)
         if not faults:
-            page.wait_for_selector("#console")
+            page.wait_for_selector("#console", state="attached")
             settle(page)
         yield page
         origin = "/".join(url.split("/")[:3])

@@ -168,7 +168,7 @@ def test_top_ranks_and_a_table_suits_its_reader(small, monkeypatch):
     busiest = "select pickup_zone_id, count(*) from fct_trip group by 1 order by 2 desc, 1 limit 3"
     found = json.loads(small.run(*asked, "--format", "json").stdout)
     assert [(it["pickup_zone"], it["trips"]) for it in found] == query(small.home, busiest)
-    assert found[0]["trips_low"] is None and found[0]["pickup_zone_name"].startswith("Schematic")
+    assert found[0]["trips_low"] is None and found[1]["pickup_zone_name"].startswith("Schematic")
     header = small.run(*asked).stdout.split("\n")[0].split()
     assert header[:5] == ["pickup_zone", "pickup_zone_name", "trips", "mean_fare", "mean_fare_low"]
     assert "at least 1" in small.run(*asked[:-1], "0", fails=True).stderr

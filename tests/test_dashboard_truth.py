@@ -123,11 +123,15 @@ def test_each_sentence_and_chart_is_true_of_the_scope_beside_it(request, browser
         assert "failed" not in states(page).values() and len({*ready} & FIGURES.keys()) >= 6
         for name in {*ready} & FIGURES.keys():
             of_rows, of_trips, groups = FIGURES[name]
-            where = stated(home, page.inner_text(f"#{name} .scope"))
+            _, rows = download(page, page.locator(f"#{name}").get_by_role("button", name="CSV:"))
+            where = stated(home, scope := page.inner_text(f"#{name} .scope"))
+            if name == "share-by-month" and (count := re.search(r"(\d+) months from", scope)):
+                months = sorted({it["month"] for it in rows})
+                assert len(months) == int(count[1])
+                where += f" and source_month::varchar in {months}"
             expected = (
                 f"select {of_trips} as n from fct_trip where {where} group by {groups or '()'}"
             )
-            _, rows = download(page, page.locator(f"#{name}").get_by_role("button", name="CSV:"))
             assert of_rows(rows) == pytest.approx(
                 query(home, f"select max(n) from ({expected})")[0][0]
             ), name
@@ -158,13 +162,16 @@ def test_each_sentence_and_chart_is_true_of_the_scope_beside_it(request, browser
             )
             assert f"was {share:.1%} in Jun 2024" in page.inner_text("#share .answer")
         if site == "city" and "zone" in filters:
+            assert "No rides" in page.inner_text("#bikes .answer")
+            page.select_option("[name=zone]", "")
+            settle(page)
             said = page.inner_text("#bikes .answer")
             [(rides,)] = query(
                 home,
                 f"select count(*) from fct_trip where {stated(home, page.inner_text('#bikes > .scope'))}",
             )
             assert f"Of {rides:,} rides" in said
-            assert "Not filtered by zone." in said and "The route: not filtered by day type" in said
+            assert "The route: not filtered by day type" in said
         if site == "city" and not filters:
             assert "green taxi trips, Jan 2022 to Dec 2025." in page.inner_text("#standfirst")
             top = table_rows(page.locator("#bike-map"))[0]
@@ -188,7 +195,9 @@ def test_the_console_shows_what_the_engine_found(browser, city):
             "select 1; select nothing",
         ):
             assert run_sql(page, failing) == "The query failed."
-        run_sql(page, "select interval 90 minute, time '08:30', 2016 as y, 0.00001234, [1.5], 1e-7")
+        run_sql(
+            page, "select interval 90 minute, time '08:30:00', 2016 as y, 0.00001234, [1.5], 1e-7"
+        )
         cells = page.locator("#console td").all_inner_texts()
         assert cells == ["01:30:00", "08:30:00", "2016", "0.00001234", "[1.5]", "0.0000001"]
         said = run_sql(page, "create table t as select ';' as a; -- one; two\nfrom t")
@@ -407,7 +416,7 @@ def test_every_chart_saves_as_a_picture_that_says_what_it_is(browser, demo, demo
             picture = ElementTree.fromstring(saved(card, "SVG"))
             said = " ".join(it.text or "" for it in picture.findall("{*}text"))
             for words in (
-                card.locator("h3").text_content(),
+                card.locator("h4" if name == "explored" else "h3").text_content(),
                 SYNTHETIC_NOTE,
                 usable_release(demo_home).id,
             ):

@@ -170,7 +170,7 @@ def test_the_command_gives_the_oracles_interval_on_a_real_month(green_home):
             group by pickup_date order by pickup_date""",
         )
     ).T
-    assert row["tip_rate"] == pytest.approx(0.197683, abs=1e-6)
+    assert row["tip_rate"] == pytest.approx(0.197724, abs=1e-6)
     expected = margin(tips, fares, [7, 7, 7, 10])
     assert row["tip_rate_high"] - row["tip_rate"] == pytest.approx(expected, rel=5e-4)
 

@@ -50,7 +50,8 @@ def diff(small, *arguments):
 
 
 def figures(root, release=None):
-    return open_home(root, release).metric("trips", "revenue", "mean_fare", by="service").rows()
+    names = ("trips", "revenue", "mean_fare")
+    return open_home(root, release).metric(*names, by="service").select(names).rows()
 
 
 def restate(table):
@@ -355,6 +356,7 @@ def test_old_runs_are_pruned_and_dagster_still_shows_what_the_home_holds(small):
 
     with open_instance(small.home) as instance:
         before, runs = shown(), instance.get_runs_count()
+        released = instance.get_latest_materialization_event(dg.AssetKey("release"))
         assert history.prune_history(small.home, instance) == 0
         with mock.patch.object(history, "datetime") as clock:
             clock.now = lambda zone: datetime.now(zone) + timedelta(91)
@@ -362,4 +364,4 @@ def test_old_runs_are_pruned_and_dagster_still_shows_what_the_home_holds(small):
                 history.prune_history(small.home, instance) == runs - instance.get_runs_count() >= 2
             )
         assert shown() == before and all(JANUARY in it for it in before)
-        assert instance.get_runs_count(dg.RunsFilter(job_name="publish_release")) == 1
+        assert instance.get_latest_materialization_event(dg.AssetKey("release")) == released

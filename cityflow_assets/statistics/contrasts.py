@@ -12,7 +12,7 @@ from cityflow_assets.statistics.steps import LASTING_DAYS, SMALLEST_STEP, spread
 _FEWEST_DAYS = 10
 _OTHER_YEARS = (-4, -3, -2, -1, 1, 2, 3, 4)
 _STANDARD_ERRORS = 4.5
-_ALWAYS_NOTABLE = 0.11
+_ALWAYS_NOTABLE = 0.125
 """In logs. However a series wanders, a contrast this large counts if daily noise cannot explain it."""
 
 
@@ -23,6 +23,12 @@ def _contrast(logs: Array) -> Array:
     means = np.nansum(runs, axis=1) / np.where(counts < _FEWEST_DAYS, np.nan, counts)
     contrast: Array = means[LASTING_DAYS:-1] - means[: len(logs)]
     return contrast
+
+
+def usual_contrast(logs: Array) -> float:
+    """How much the level moves across an ordinary day, which no step's size can be surer than."""
+    contrast = _contrast(logs)
+    return float(np.nanstd(contrast)) if np.isfinite(contrast).any() else 0
 
 
 def _in_other_years(values: Array) -> tuple[Array, Array]:

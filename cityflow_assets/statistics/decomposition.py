@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import duckdb
 import numpy as np
 
-from cityflow_assets.statistics.contrasts import find_contrasts
+from cityflow_assets.statistics.contrasts import find_contrasts, usual_contrast
 from cityflow_assets.statistics.days import Array, Calendar, Columns, fetch, is_outage
 from cityflow_assets.statistics.steps import (
     NOISE,
     PENALTY,
+    SMALLEST_STEP,
     Series,
     fit_smooth,
     fit_steps,
@@ -82,11 +83,16 @@ def decompose(calendar: Calendar, trips: Array, penalty: float = PENALTY) -> Dec
 
     steady = replace(series, value=logs - weekly)
     fit = fit_steps(steady, penalty)
-    unexplained = np.full(day[-1] + 1, np.nan)
-    unexplained[day] = np.where(
-        calendar.is_ordinary[seen], steady.value - fit.level + fit.drift, np.nan
-    )
-    if more := find_contrasts(unexplained, [int(day[step.index]) for step in fit.steps]):
+
+    def without_steps(logs: Array) -> Array:
+        """On each ordinary day from the first."""
+        column = np.full(day[-1] + 1, np.nan)
+        column[day] = np.where(calendar.is_ordinary[seen], logs - fit.level + fit.drift, np.nan)
+        return column
+
+    if more := find_contrasts(
+        without_steps(steady.value), [int(day[step.index]) for step in fit.steps]
+    ):
         fit = with_steps(steady, fit, np.searchsorted(day, more).tolist())
     yearly = waves @ fit.effects[: waves.shape[1]]
     holiday = holidays @ fit.effects[waves.shape[1] :]
@@ -107,18 +113,23 @@ def decompose(calendar: Calendar, trips: Array, penalty: float = PENALTY) -> Dec
         "holiday_factor": np.exp(holiday),
         "residual_factor": adjusted / trend,
     }
+    least_error = usual_contrast(without_steps(logs - weekly - yearly - holiday))
     changes = [
         {
             "change_date": dates[step.index].item(),
             "relative_change": np.expm1(step.size),
-            "relative_change_low": np.expm1(step.size - _MARGIN * step.standard_error),
-            "relative_change_high": np.expm1(step.size + _MARGIN * step.standard_error),
+            "relative_change_low": np.expm1(
+                step.size - _MARGIN * max(step.standard_error, least_error)
+            ),
+            "relative_change_high": np.expm1(
+                step.size + _MARGIN * max(step.standard_error, least_error)
+            ),
             "trips_before": trend[step.index] / np.exp(step.size),
             "trips_after": trend[step.index],
             "is_season_removed": series.has_season,
         }
         for step in fit.steps
-        if is_datable(series, step)
+        if is_datable(series, step) and abs(np.expm1(step.size)) >= SMALLEST_STEP
     ]
     days = {name: by_day(values) for name, values in parts.items()}
     return Decomposition(days, changes, by_day(searched_days(series)) == 1)

@@ -11,6 +11,7 @@ export interface Scope {
   day_type?: string;
   borough?: string;
   zone?: number;
+  destination?: number;
 }
 
 export const monthsIn = ({ months }: Scope) => [...new Set(Object.values(months).flat())].sort();
@@ -27,9 +28,10 @@ export function describeServices(months: Scope["months"]): string {
     .join("; ");
 }
 
-export function describeScope({ months, operator, day_type, borough, zone }: Scope): string[] {
+export function describeScope(scope: Scope): string[] {
+  const { months, operator, day_type, borough, zone, destination } = scope;
   const place = zone === undefined ? borough : zoneName(zone);
-  return [describeServices(months), operator, day_type && `${day_type}s`, place && `from ${place}`]
+  return [describeServices(months), operator, day_type && `${day_type}s`, place && `from ${place}`, destination && `to ${zoneName(destination)}`]
     .filter((it): it is string => Boolean(it))
     .map(capital);
 }

@@ -19,9 +19,9 @@ from cityflow_assets.warehouse.metrics.rollup_sql import bin_width
 _NO_INTERVAL = "null::double as low, null::double as high, null::varchar as method"
 
 
-def _total(formula: str) -> str:
+def _total(formula: str, cast: str = "::double") -> str:
     """A side of a ratio, in which a component with no values counts as nothing."""
-    return with_each_name(formula, "coalesce(sum({}), 0)::double")
+    return with_each_name(formula, f"coalesce(sum({{}}), 0){cast}")
 
 
 def _coverage(metric: Metric) -> str:
@@ -76,13 +76,15 @@ def _ratio_with_interval(catalogue: Catalogue, metric: Metric) -> str:
     }
     sums = {name: formula for name, formula in carried.items() if formula}
     sides = {"_n": metric.numerator, "_d": metric.denominator} | sums
+    # Floats would add up to another last digit each time, so the value comes from exact sums.
     shares = f"""dated as (
-  select {{keys}}, _date, {", ".join(f"{_total(it)} as {name}" for name, it in sides.items())}
+  select {{keys}}, _date, {", ".join(f"{_total(it)} as {name}" for name, it in sides.items())},
+    {_total(metric.numerator, "")} as _exact_n, {_total(metric.denominator, "")} as _exact_d
   from {{facts}}
   group by {{keys}}, _date
 ), totalled as (
-  select *, sum(_n) over (partition by {{keys}}) as _all_n,
-    nullif(sum(_d) over (partition by {{keys}}), 0) as _all_d,
+  select *, (sum(_exact_n) over (partition by {{keys}}))::double as _all_n,
+    nullif(sum(_exact_d) over (partition by {{keys}}), 0)::double as _all_d,
     min(_date) over (partition by {{keys}}) as _first
   from dated
 ), shares as (

@@ -33,6 +33,8 @@ export interface Chart<R> {
   id: string;
   title: string;
   subtitle?: string;
+  /** For a saved picture, where the title on the page would say too little. */
+  pictureTitle?(view: View): string;
   /** How to use it on the screen, which a saved picture leaves out. */
   hint?: string;
   /** Half the page's width, where there is room for two. */
@@ -118,6 +120,7 @@ export function card<R>(chart: Chart<R>, placeholder?: Node): HTMLElement {
       return () => {
         const own = chart.notes?.(rows as R[], view) ?? [];
         shown = {
+          title: chart.pictureTitle?.(view) ?? chart.title,
           sql: query.sql,
           rows,
           settings: chart.settings?.map((it) => `${it.label}: ${chosenLabel(view, it)}`) ?? [],

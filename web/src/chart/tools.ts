@@ -9,6 +9,7 @@ import { nameAndValueFirst, rawTable } from "./raw-table";
 
 /** A chart as it is on the screen. */
 export interface Shown {
+  title: string;
   sql: string;
   rows: Row[];
   /** What its own menus are set to, by their labels. */
@@ -27,12 +28,12 @@ interface Named {
 
 const SHEET_WIDTH = 720;
 
-async function sheetOf({ title, subtitle }: Named, shown: Shown): Promise<HTMLElement> {
+async function sheetOf({ subtitle }: Named, shown: Shown): Promise<HTMLElement> {
   return h(
     "div",
     { class: "sheet", style: `width: ${SHEET_WIDTH}px`, "aria-hidden": "true" },
     site.synthetic_note && h("p", { class: "caveat" }, site.synthetic_note),
-    h("h3", {}, title),
+    h("h3", {}, shown.title),
     h("p", {}, subtitle),
     h("p", { class: "scope" }, [...shown.settings, ...shown.scope].join(" · ")),
     h("p", { class: "caveat" }, shown.caveats),
@@ -55,7 +56,7 @@ async function save(chart: Named, shown: Shown, format: "csv" | "svg" | "png"): 
     saveFile(name, format, new Blob([lines], { type: "text/csv" }));
   } else {
     const { picture } = await import("./picture");
-    saveFile(name, format, await picture(await sheetOf(chart, shown), chart.title, format));
+    saveFile(name, format, await picture(await sheetOf(chart, shown), shown.title, format));
   }
 }
 

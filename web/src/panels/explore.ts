@@ -144,7 +144,7 @@ function asBars(all: Figure[], width: number, view: View): Child[] {
           text: (it) => `${inUnit(it.value, unit)}${isCompared ? ` (${signed(it.change)})` : ""}`,
           frameAnchor: "right",
           textAnchor: "start",
-          dx: 8,
+          dx: 12,
           fill: INK,
         }),
         Plot.barX(rows, Plot.pointerY({ x: "value", y, stroke: INK })),
@@ -183,9 +183,12 @@ function formOf(view: View): "line" | "map" | "bars" {
   return by.endsWith("_zone") && site.map ? "map" : "bars";
 }
 
+const titleOf = (view: View) => `${chosenLabel(view, metric)} by ${chosenLabel(view, split).toLowerCase()}`;
+
 const chart: Chart<Figure> = {
   id: "explored",
   title: "Your own chart",
+  pictureTitle: titleOf,
   hint: "The filters above apply, and the address of this page holds all your choices.",
   height: 340,
   settings: [metric, split, earlier],
@@ -195,12 +198,12 @@ const chart: Chart<Figure> = {
   async draw(rows, width, view) {
     const form = formOf(view);
     return [
-      h("h4", {}, `${chosenLabel(view, metric)} by ${chosenLabel(view, split).toLowerCase()}`),
+      h("h4", { class: "unprinted" }, titleOf(view)),
       ...(form === "map" ? await asMap(rows, width, view) : []),
       ...(form === "line" ? asLine : asBars)(rows, width, view),
       h(
         "pre",
-        { class: "scroll command", tabindex: 0, "aria-label": "The same as a command" },
+        { class: "scroll command unprinted", tabindex: 0, "aria-label": "The same as a command" },
         command(view),
       ),
     ];

@@ -2,7 +2,7 @@
 
 import { greatest } from "d3";
 import { type Chart, chosen, type Setting } from "../chart/card";
-import { INK, seriesColour } from "../chart/colour";
+import { INK, seriesColour, serviceColour } from "../chart/colour";
 import type { Panel } from "../chart/panel";
 import { lines } from "../chart/plot";
 import { ask } from "../data/ask";
@@ -21,6 +21,16 @@ interface Figure {
 const REPORT = "mart_tlc_monthly";
 const OURS = "Our own count";
 const NOT_REPORTED = "The TLC’s report has no such figures.";
+
+const SERVICES: Record<string, string> = { Yellow: "yellow", Green: "green", "FHV - High Volume": "fhvhv" };
+/** Those of the series' colours that are least like the services'. */
+const OTHER_COLOURS = [3, 0, 4];
+
+function colourOf(series: string): string {
+  if (series === OURS) return INK;
+  const other = site.licence_classes.filter((it) => !SERVICES[it]).indexOf(series);
+  return SERVICES[series] ? serviceColour(SERVICES[series]) : seriesColour(OTHER_COLOURS[other] ?? other);
+}
 
 const licence: Setting = {
   name: "class",
@@ -74,7 +84,7 @@ function chart(id: string, column: string, title: string, subtitle: string): Cha
         (a, b) => Number(a.series === OURS) - Number(b.series === OURS),
       );
       return lines(ordered, width, {
-        colour: (it) => (it === OURS ? INK : seriesColour(site.licence_classes.indexOf(it))),
+        colour: (it) => colourOf(it),
         tick: compact,
         format: whole,
         dotted: [OURS],

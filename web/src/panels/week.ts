@@ -19,6 +19,8 @@ interface Day {
   date: string;
   /** Null on a day that is there only for its step. */
   value: number | null;
+  /** False where the files cover only part of the day. */
+  is_whole: boolean | null;
   trend?: number | null;
   holiday?: string | null;
   step?: number | null;
@@ -62,7 +64,7 @@ function servicePlot(
 ): Element {
   const x = (day?: Day) => day && toDate(day.date);
   const broken = withGaps(
-    days.filter((it) => it.value !== null),
+    days.filter((it) => it.is_whole),
     (it) => it.date,
     gap,
   );
@@ -144,15 +146,15 @@ export const dailyTrips: Chart<Day> = {
       view,
       "calendar",
       calendar,
-      (from) => `select service, date, holiday from ${from}`,
+      (from) => `select service, date, holiday, true as is_whole from ${from}`,
     );
     // A loaded day with no trips is a zero, and a step keeps its day even if the filters drop that.
     return refine(
       trips,
-      `select service, date, value, holiday, step${hasTrend(view) ? ", trend_trips as trend" : ""}
+      `select service, date, value, is_whole, holiday, step${hasTrend(view) ? ", trend_trips as trend" : ""}
 from (
-  select service, date, coalesce(value, 0) as value, holiday
-  from (${indent(loaded.sql)}) left join answer using (service, date)
+  select service, date, coalesce(value, 0) as value, coalesce(is_whole, false) as is_whole, holiday
+  from (${indent(loaded.sql)}) full join answer using (service, date)
 ) full join (
   select service, change_date as date, relative_change as step from (${indent(changes(view).sql)})
 ) using (service, date)${hasTrend(view) ? "\nleft join daily_decomposition using (service, date)" : ""}
@@ -183,6 +185,7 @@ order by 1, 2`,
     ];
   },
   notes: (rows, view) => [
+    rows.some((it) => it.is_whole === false) && "A day that the files cover only in part is not drawn.",
     !hasTrend(view) &&
       "The trend is fitted to all of a service’s trips, so it is not shown for a part of them.",
     !hasTrend(view) &&
