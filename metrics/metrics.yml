@@ -104,11 +104,11 @@ components:
   tip_fare_usd: {sum: fare_usd, where: tip_usd is not null, decimals: 2, description: Fares of trips that could record a tip.}
   tip_trips: {count: tip_usd, description: Trips that could record a tip.}
   tipped_trips: {count: "*", where: tip_usd > 0, description: Trips with a recorded tip above zero.}
-  # A card trip with rate code 99 is paid for by a programme, so no rider chose whether to tip.
-  card_tip_usd: {sum: tip_usd, where: "payment_type = 'card' and rate_code_id is distinct from 99 and fare_usd is not null", decimals: 2, description: Tips on riders' card trips.}
-  card_tip_fare_usd: {sum: fare_usd, where: "payment_type = 'card' and rate_code_id is distinct from 99 and tip_usd is not null", decimals: 2, description: Fares of riders' card trips with a known tip.}
-  card_tip_trips: {count: tip_usd, where: "payment_type = 'card' and rate_code_id is distinct from 99", description: Riders' card trips with a known tip.}
-  card_tipped_trips: {count: "*", where: "payment_type = 'card' and rate_code_id is distinct from 99 and tip_usd > 0", description: Riders' card trips with a tip above zero.}
+  # A trip with rate code 99 is paid for by a programme, so no rider chose whether to tip.
+  rider_tip_usd: {sum: tip_usd, where: rate_code_id is distinct from 99 and fare_usd is not null, decimals: 2, description: "As tip_usd, less the centrally paid trips."}
+  rider_tip_fare_usd: {sum: fare_usd, where: rate_code_id is distinct from 99 and tip_usd is not null, decimals: 2, description: "As tip_fare_usd, less the centrally paid trips."}
+  rider_tip_trips: {count: tip_usd, where: rate_code_id is distinct from 99, description: "As tip_trips, less the centrally paid trips."}
+  rider_tipped_trips: {count: "*", where: rate_code_id is distinct from 99 and tip_usd > 0, description: "As tipped_trips, less the centrally paid trips."}
   airport_trips: {count: "*", where: is_airport_trip, description: "Trips to or from JFK, LaGuardia or Newark."}
   unknown_zone_trips: {count: "*", where: pickup_zone_id = 264 or dropoff_zone_id = 264, description: Trips with an end in no known zone.}
   outside_city_trips: {count: "*", where: pickup_zone_id = 265 or dropoff_zone_id = 265, description: Trips with an end outside the city.}
@@ -145,6 +145,10 @@ components:
   card_trips: {of: trips, payment_types: [card], description: Trips paid by card.}
   known_payment_trips: {of: trips, payment_types: [card, cash, no_charge, dispute], description: Taxi trips that say how they were settled.}
   cash_fare_usd: {of: fare_usd, payment_types: [cash], description: Fares paid in cash.}
+  card_tip_usd: {of: rider_tip_usd, payment_types: [card], description: Tips on riders' card trips.}
+  card_tip_fare_usd: {of: rider_tip_fare_usd, payment_types: [card], description: Fares of riders' card trips with a known tip.}
+  card_tip_trips: {of: rider_tip_trips, payment_types: [card], description: Riders' card trips with a known tip.}
+  card_tipped_trips: {of: rider_tipped_trips, payment_types: [card], description: Riders' card trips with a tip above zero.}
   cash_fare_trips: {of: fare_trips, payment_types: [cash], description: Cash trips with a known fare.}
   flex_tip_trips: {of: tip_trips, payment_types: [flex], description: Flex Fare trips with a known tip.}
   flex_tip_usd: {of: tip_usd, payment_types: [flex], description: Tips on Flex Fare trips.}

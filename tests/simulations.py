@@ -188,8 +188,7 @@ def simulated_zones(rng, days, zones=200, effects=None, share=0.88, vendors=(1.0
     columns = {"service": "green", "payment_type": "card", "rate_code": 1, "date": dates}
     columns["operator"] = np.arange(len(vendors)).astype(str)[:, None, None]
     columns["pickup_zone"] = np.arange(zones)[:, None]
-    for prefix in ("", "card_"):
-        columns |= {f"{prefix}tip_trips": trips, f"{prefix}tipped_trips": tipped}
+    columns |= {"rider_tip_trips": trips, "rider_tipped_trips": tipped}
     flat = [it.ravel() for it in np.broadcast_arrays(*columns.values())]
     return zone_statistics(pa.table(flat, list(columns)))["zone_comparisons"]
 

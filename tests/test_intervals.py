@@ -167,6 +167,7 @@ def test_the_command_gives_the_oracles_interval_on_a_real_month(green_home):
             green_home,
             """select sum(tip_usd)::double, sum(fare_usd)::double from fct_trip
             where source_month = '2024-01-01' and payment_type = 'card' and tip_usd is not null
+            and rate_code_id is distinct from 99
             group by pickup_date order by pickup_date""",
         )
     ).T

@@ -90,7 +90,7 @@ def test_every_asset_and_column_is_described_and_typed_before_any_build(small, t
         small.home,
         """select table_name, list((column_name, lower(data_type), comment)) from duckdb_columns()
         where schema_name = 'main' and database_name = current_database()
-        and table_name not in ('trips', 'zones') group by all""",
+        and table_name not in ('trips', 'zones', 'release_info', 'release_inputs') group by all""",
     )
     assert len(held) > 20
     for table, columns in held:

@@ -33,7 +33,7 @@ def test_a_range_of_a_parquet_file_comes_as_it_is(client, demo_home):
     ("pattern", "kind"),
     [
         ("assets/*.wasm", "application/wasm"),
-        ("assets/panels*.js", "javascript"),
+        ("assets/*worker*.js", "javascript"),
         ("data/manifest.json", "json"),
     ],
 )

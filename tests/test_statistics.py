@@ -162,7 +162,7 @@ def warehouse(months, trips="1000 + hash(date) % 200", catalogue=None):
         select 'citibike' as service, (unnest({months}) || '-01')::date as source_month;
         create table rollup_day as select service, date_day as date, 'unknown' as payment_type,
           'away' as congestion_flow, 1 as pickup_zone, 'Curb' as operator, 1 as rate_code,
-          0 as card_tip_trips, 0 as card_tipped_trips, 0 as card_tip_usd, 0 as card_tip_fare_usd,
+          0 as rider_tip_trips, 0 as rider_tipped_trips, 0 as rider_tip_usd, 0 as rider_tip_fare_usd,
           ({trips})::bigint as trips,
           0 as tip_trips, 0 as tipped_trips, 0 as fare_trips,
           null::double as fare_usd, null::double as tip_usd, null::double as tip_fare_usd,

@@ -7,11 +7,11 @@ from cityflow_assets.warehouse.metrics.metric_sql import metric_sql
 
 # Of card trips, only those count that the card tip metrics use.
 _FOR_CARDS = {
-    "fare_trips": "card_tip_trips",
-    "fare_usd": "card_tip_fare_usd",
-    "tip_usd": "card_tip_usd",
-    "tip_fare_usd": "card_tip_fare_usd",
-    "tip_trips": "card_tip_trips",
+    "fare_trips": "rider_tip_trips",
+    "fare_usd": "rider_tip_fare_usd",
+    "tip_usd": "rider_tip_usd",
+    "tip_fare_usd": "rider_tip_fare_usd",
+    "tip_trips": "rider_tip_trips",
 }
 COMPONENTS = [*_FOR_CARDS, *_FOR_CARDS.values()]
 _SUMS = (

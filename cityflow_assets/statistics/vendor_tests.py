@@ -13,11 +13,10 @@ MIN_VENDOR_SHARE = 0.05
 _MIN_POOLED_ZONES = 10
 _MAX_BORROWED_DF = 20
 
-COMPONENTS = ["tip_trips", "tipped_trips", "card_tip_trips", "card_tipped_trips"]
+COMPONENTS = ["rider_tip_trips", "rider_tipped_trips"]
 TIPPABLE = """(select service, payment_type, operator, rate_code, pickup_zone as zone_id, date,
-    sum(if(payment_type = 'card', card_tip_trips, tip_trips))::double as n,
-    sum(if(payment_type = 'card', card_tipped_trips, tipped_trips))::double as x
-  from rollup_zone_day where tip_trips > 0 group by all having n > 0)"""
+    sum(rider_tip_trips)::double as n, sum(rider_tipped_trips)::double as x
+  from rollup_zone_day where rider_tip_trips > 0 group by all)"""
 
 _VENDOR = "service, payment_type, operator"
 _KEYS = f"{_VENDOR}, zone_id"

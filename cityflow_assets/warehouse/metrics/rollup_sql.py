@@ -76,10 +76,8 @@ def component_type(catalogue: Catalogue, name: str) -> str:
 def _over_trips(component: Component, *narrowed: str) -> str:
     value = component.count or component.sum
     if condition := " and ".join(f"({where})" for where in (component.where, *narrowed) if where):
-        if value == "*":
-            return f"coalesce(count_if({condition}), 0)"
-        # DuckDB runs a CASE inside an aggregate in about half the time of a FILTER clause.
-        value = f"case when {condition} then {value} end"
+        # DuckDB runs a CASE inside an aggregate faster than count_if, and twice as fast as a FILTER.
+        value = f"case when {condition} then {1 if value == '*' else value} end"
     return f"{'count' if component.count else 'sum'}({value})"
 
 

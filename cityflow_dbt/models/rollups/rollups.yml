@@ -29,10 +29,10 @@ models:
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
   - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
   - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
-  - {name: card_tip_usd, data_type: 'decimal(18, 2)', description: Tips on riders' card trips.}
-  - {name: card_tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of riders' card trips with a known tip.}
-  - {name: card_tip_trips, data_type: bigint, description: Riders' card trips with a known tip.}
-  - {name: card_tipped_trips, data_type: bigint, description: Riders' card trips with a tip above zero.}
+  - {name: rider_tip_usd, data_type: 'decimal(18, 2)', description: 'As tip_usd, less the centrally paid trips.'}
+  - {name: rider_tip_fare_usd, data_type: 'decimal(18, 2)', description: 'As tip_fare_usd, less the centrally paid trips.'}
+  - {name: rider_tip_trips, data_type: bigint, description: 'As tip_trips, less the centrally paid trips.'}
+  - {name: rider_tipped_trips, data_type: bigint, description: 'As tipped_trips, less the centrally paid trips.'}
   - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
   - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
   - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
@@ -86,10 +86,10 @@ models:
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
   - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
   - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
-  - {name: card_tip_usd, data_type: 'decimal(18, 2)', description: Tips on riders' card trips.}
-  - {name: card_tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of riders' card trips with a known tip.}
-  - {name: card_tip_trips, data_type: bigint, description: Riders' card trips with a known tip.}
-  - {name: card_tipped_trips, data_type: bigint, description: Riders' card trips with a tip above zero.}
+  - {name: rider_tip_usd, data_type: 'decimal(18, 2)', description: 'As tip_usd, less the centrally paid trips.'}
+  - {name: rider_tip_fare_usd, data_type: 'decimal(18, 2)', description: 'As tip_fare_usd, less the centrally paid trips.'}
+  - {name: rider_tip_trips, data_type: bigint, description: 'As tip_trips, less the centrally paid trips.'}
+  - {name: rider_tipped_trips, data_type: bigint, description: 'As tipped_trips, less the centrally paid trips.'}
   - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
   - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
   - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
@@ -144,10 +144,10 @@ models:
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
   - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
   - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
-  - {name: card_tip_usd, data_type: 'decimal(18, 2)', description: Tips on riders' card trips.}
-  - {name: card_tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of riders' card trips with a known tip.}
-  - {name: card_tip_trips, data_type: bigint, description: Riders' card trips with a known tip.}
-  - {name: card_tipped_trips, data_type: bigint, description: Riders' card trips with a tip above zero.}
+  - {name: rider_tip_usd, data_type: 'decimal(18, 2)', description: 'As tip_usd, less the centrally paid trips.'}
+  - {name: rider_tip_fare_usd, data_type: 'decimal(18, 2)', description: 'As tip_fare_usd, less the centrally paid trips.'}
+  - {name: rider_tip_trips, data_type: bigint, description: 'As tip_trips, less the centrally paid trips.'}
+  - {name: rider_tipped_trips, data_type: bigint, description: 'As tipped_trips, less the centrally paid trips.'}
   - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
   - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
   - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
@@ -214,10 +214,10 @@ models:
   - {name: tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of trips that could record a tip.}
   - {name: tip_trips, data_type: bigint, description: Trips that could record a tip.}
   - {name: tipped_trips, data_type: bigint, description: Trips with a recorded tip above zero.}
-  - {name: card_tip_usd, data_type: 'decimal(18, 2)', description: Tips on riders' card trips.}
-  - {name: card_tip_fare_usd, data_type: 'decimal(18, 2)', description: Fares of riders' card trips with a known tip.}
-  - {name: card_tip_trips, data_type: bigint, description: Riders' card trips with a known tip.}
-  - {name: card_tipped_trips, data_type: bigint, description: Riders' card trips with a tip above zero.}
+  - {name: rider_tip_usd, data_type: 'decimal(18, 2)', description: 'As tip_usd, less the centrally paid trips.'}
+  - {name: rider_tip_fare_usd, data_type: 'decimal(18, 2)', description: 'As tip_fare_usd, less the centrally paid trips.'}
+  - {name: rider_tip_trips, data_type: bigint, description: 'As tip_trips, less the centrally paid trips.'}
+  - {name: rider_tipped_trips, data_type: bigint, description: 'As tipped_trips, less the centrally paid trips.'}
   - {name: airport_trips, data_type: bigint, description: 'Trips to or from JFK, LaGuardia or Newark.'}
   - {name: unknown_zone_trips, data_type: bigint, description: Trips with an end in no known zone.}
   - {name: outside_city_trips, data_type: bigint, description: Trips with an end outside the city.}
