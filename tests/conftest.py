@@ -3,7 +3,9 @@ import os
 from pathlib import Path
 
 import pytest
+from browser import launch, served
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from support import cityflow
 
 from cityflow_assets.home.paths import Home
@@ -63,6 +65,19 @@ def green_home(built_once, real_data):
     """All 48 real green months."""
     report = real_data / "reference" / "data_reports_monthly.csv"
     return built_once("green", "build", "--source", real_data / "tlc", "--report", report)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@pytest.fixture(scope="module")
+def demo(demo_home):
+    """The address of its dashboard."""
+    with served(demo_home.root) as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

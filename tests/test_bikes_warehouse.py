@@ -6,9 +6,8 @@ from zipfile import ZipFile
 
 import polars as pl
 import pytest
-from browser import launch, served, show, table_rows, tile, visit
+from browser import served, show, table_rows, tile, visit
 from homes import run
-from playwright.sync_api import sync_playwright
 from polars import col
 from support import query
 
@@ -189,12 +188,6 @@ def test_the_held_out_half_is_within_15_percent(real, real_data):
     marts = "select source, is_calibrated, sum(trips) from mart_sim_hours group by all order by all"
     assert query(real, kinds) == query(real, marts)
     assert [it[:2] for it in query(real, kinds)] == [("modelled", False), ("observed", True)]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch(playwright)
 
 
 def test_the_page_keeps_bikes_out_of_its_totals_and_sets_them_against_taxis(mixed, browser):

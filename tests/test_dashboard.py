@@ -6,8 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlencode
 
 import pytest
-from browser import TALL, download, launch, served, settle, show, states, table_rows, tile, visit
-from playwright.sync_api import sync_playwright
+from browser import TALL, download, served, settle, show, states, table_rows, tile, visit
 from support import query
 
 from cityflow_assets.core.months import parse_months
@@ -27,18 +26,6 @@ PANELS = [
     "origins",
 ]
 NO_BIKES = "service <> 'citibike'"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch(playwright)
-
-
-@pytest.fixture(scope="module")
-def demo(demo_home):
-    with served(demo_home.root) as url:
-        yield url
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,7 @@ import shutil
 
 import httpx
 import pytest
-from browser import TALL, launch, served, show, states, tile, visit
-from playwright.sync_api import sync_playwright
+from browser import TALL, served, show, states, tile, visit
 from support import cityflow, query
 
 from cityflow_assets.core.sql_text import read_parquet
@@ -34,12 +33,6 @@ def folders(tmp_path_factory):
     later.write_bytes(good[:1000])
     cityflow("build", "--source", source, "--home", root / "home", fails=True)
     return Home.at(root / "home"), later, good
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch(playwright)
 
 
 def test_one_month_a_failure_and_markup_in_names(browser, folders):

@@ -10,21 +10,14 @@ from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 import pytest
-from browser import TALL, download, launch, served, settle, show, states, table_rows, visit
+from browser import TALL, download, served, settle, show, states, table_rows, visit
 from homes import run
-from playwright.sync_api import sync_playwright
 from support import query
 
 from cityflow_assets.core.services import SERVICES
 from cityflow_assets.home.release import SYNTHETIC_NOTE, usable_release
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch(playwright)
 
 
 @pytest.fixture(scope="module")
@@ -43,12 +36,6 @@ def city_home(green_home, real_data, built_once):
 @pytest.fixture(scope="module")
 def city(city_home):
     with served(city_home.root) as url:
-        yield url
-
-
-@pytest.fixture(scope="module")
-def demo(demo_home):
-    with served(demo_home.root) as url:
         yield url
 
 

@@ -156,6 +156,7 @@ def test_a_dock_is_one_dock_and_a_reused_id_is_two(real_data, tmp_path):
         home, "trips", "--where", "start_station=72", "--where", f"date={date(2024, 1, 9)}"
     )
     assert found["trips"] == 1
+    assert metric(home, "trips", "--where", "start_station=73 Until 2024-01")[0][0]["trips"] == 1
 
 
 def test_workers_that_cannot_be_forked_are_started_afresh():

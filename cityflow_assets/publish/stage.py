@@ -213,7 +213,9 @@ def publish_files(draft: Draft, lineage: Lineage) -> Outcome:
         written = {name: read_parquet(data / it.name for it in files[name]) for name in files}
         differences = reconcile_published(db, catalogue, written, kept_years)
         message = " ".join(differences[:3]) or "Every published file and metric equals the rollups."
-        [reconciled] = require([Check(RECONCILE, not differences, message)])
+        reconciled = Check(RECONCILE, not differences, message)
+        if differences:  # The site's index is made from what a whole reconcile leaves.
+            require([reconciled, site.check_size(folder)])
         # The site is for sharing, so nothing of the user's project is on it.
         shown = [it for it in draft.checks if it.subject.startswith(f"test.{PACKAGE}.")]
         site.write_site(

@@ -163,7 +163,8 @@ def select_answer(
     `for_people` puts zones' names beside their ids, and drops the interval that a total never has.
     """
     is_comparison = FEWEST_TRIPS in db.table("answer").columns
-    columns, last = [], []
+    columns: list[str] = []
+    last: list[str] = []
     for name in question.by:
         columns.append("strftime(month, '%Y-%m') as month" if name == "month" else name)
         if name in ("pickup_zone", "dropoff_zone"):

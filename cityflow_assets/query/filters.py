@@ -118,6 +118,9 @@ def _recorded(
     db: duckdb.DuckDBPyConnection, catalogue: Catalogue, name: str
 ) -> dict[str, float | None]:
     """Each value that a dimension has, in order, with its number if it is one."""
+    if name in STATIONS:
+        ids = "select distinct unnest([station_id, dock_id]) from dim_station_month order by 1"
+        return {station: None for (station,) in db.execute(ids).fetchall()}
     services = catalogue.dimensions[name].services or SERVICES
     rollups = [it.name for it in catalogue.rollups.values() if all(map(it.holds, services))]
     source = next(it for it in (*rollups, TRIPS) if catalogue.has_dimension(it, name))

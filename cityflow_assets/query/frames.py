@@ -22,7 +22,9 @@ def _plain(column: str, kind: DuckDBPyType) -> str:
 
 
 def to_frame(result: Result) -> pl.DataFrame:
-    rows = result.rows.query("given", "from given")  # This numbers the names that repeat.
+    # A query of the rows numbers the names that repeat.
+    rows = result.db.register("given", result.rows).sql("from given")
+    assert rows is not None
     columns = (
         f"{_plain(f'#{position}', kind)} as {identifier(name)}"
         for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)

@@ -31,7 +31,13 @@ export function describeServices(months: Scope["months"]): string {
 export function describeScope(scope: Scope): string[] {
   const { months, operator, day_type, borough, zone, destination } = scope;
   const place = zone === undefined ? borough : zoneName(zone);
-  return [describeServices(months), operator, day_type && `${day_type}s`, place && `from ${place}`, destination && `to ${zoneName(destination)}`]
+  return [
+    describeServices(months),
+    operator,
+    day_type && `${day_type}s`,
+    place && `from ${place}`,
+    destination && `to ${zoneName(destination)}`,
+  ]
     .filter((it): it is string => Boolean(it))
     .map(capital);
 }

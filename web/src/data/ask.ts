@@ -177,7 +177,12 @@ export function ask(view: View, question: Question): Query {
     .map(([service, own]) => [service, months ? (months[service] ?? []) : own] as const)
     .filter(([service, own]) => own.length && metrics.some((it) => it.services.includes(service)));
   return {
-    scope: { ...scope, months: Object.fromEntries(recorded), zone: only.pickup_zone ?? scope.zone, destination: only.dropoff_zone },
+    scope: {
+      ...scope,
+      months: Object.fromEntries(recorded),
+      zone: only.pickup_zone ?? scope.zone,
+      destination: only.dropoff_zone,
+    },
     sql: `with _facts as ${once}(\n  ${indent(facts)}\n)${loaded}\n${body}`,
     caveats: caveatsOf(view, has),
     zone: zoneAsked(source, view, only),

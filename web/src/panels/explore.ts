@@ -183,7 +183,8 @@ function formOf(view: View): "line" | "map" | "bars" {
   return by.endsWith("_zone") && site.map ? "map" : "bars";
 }
 
-const titleOf = (view: View) => `${chosenLabel(view, metric)} by ${chosenLabel(view, split).toLowerCase()}`;
+const titleOf = (view: View) =>
+  `${chosenLabel(view, metric)} by ${chosenLabel(view, split).toLowerCase()}`;
 
 const chart: Chart<Figure> = {
   id: "explored",

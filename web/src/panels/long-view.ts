@@ -22,14 +22,20 @@ const REPORT = "mart_tlc_monthly";
 const OURS = "Our own count";
 const NOT_REPORTED = "The TLC’s report has no such figures.";
 
-const SERVICES: Record<string, string> = { Yellow: "yellow", Green: "green", "FHV - High Volume": "fhvhv" };
+const SERVICES: Record<string, string> = {
+  Yellow: "yellow",
+  Green: "green",
+  "FHV - High Volume": "fhvhv",
+};
 /** Those of the series' colours that are least like the services'. */
 const OTHER_COLOURS = [3, 0, 4];
 
 function colourOf(series: string): string {
   if (series === OURS) return INK;
   const other = site.licence_classes.filter((it) => !SERVICES[it]).indexOf(series);
-  return SERVICES[series] ? serviceColour(SERVICES[series]) : seriesColour(OTHER_COLOURS[other] ?? other);
+  return SERVICES[series]
+    ? serviceColour(SERVICES[series])
+    : seriesColour(OTHER_COLOURS[other] ?? other);
 }
 
 const licence: Setting = {

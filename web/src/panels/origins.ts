@@ -15,8 +15,15 @@ const metric: Setting = {
   options: () => Object.values(site.metrics).map((it) => [it.name, it.label]),
 };
 
+/** A metric that the chosen services lack is shown for those that have it. */
+function inScope(view: View): View {
+  const name = chosen(view, metric);
+  const isRecorded = view.services.some((it) => metricOf(name).services.includes(it));
+  return isRecorded && sourceOf(view, { metrics: [name] }) ? view : recording(view, name);
+}
+
 const sourceName = (view: View) =>
-  sourceOf(recording(view, chosen(view, metric)), { metrics: [chosen(view, metric)] })?.[0] ?? "";
+  sourceOf(inScope(view), { metrics: [chosen(view, metric)] })?.[0] ?? "";
 
 const definition: Chart<Answer> = {
   id: "catalogue",
@@ -28,8 +35,7 @@ const definition: Chart<Answer> = {
   // A metric with no value under these filters still has a definition to show.
   hasData: () => true,
   lateIntervals: true,
-  query: (view, intervals) =>
-    ask(recording(view, chosen(view, metric)), { metrics: [chosen(view, metric)], intervals }),
+  query: (view, intervals) => ask(inScope(view), { metrics: [chosen(view, metric)], intervals }),
   draw([row], _, view) {
     const { label, description, unit, formula, components, value_sql } = metricOf(
       chosen(view, metric),

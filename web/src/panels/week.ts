@@ -185,7 +185,8 @@ order by 1, 2`,
     ];
   },
   notes: (rows, view) => [
-    rows.some((it) => it.is_whole === false) && "A day that the files cover only in part is not drawn.",
+    rows.some((it) => it.is_whole === false) &&
+      "A day that the files cover only in part is not drawn.",
     !hasTrend(view) &&
       "The trend is fitted to all of a service’s trips, so it is not shown for a part of them.",
     !hasTrend(view) &&
