@@ -25,13 +25,23 @@ def _is_open(database: Path) -> bool:
     return False
 
 
+def _analysts_files(folder: Path) -> list[Path]:
+    return [path for end in ("", ".wal") if (path := folder / f"{WAREHOUSE}{end}").exists()]
+
+
+def _is_untouched(folder: Path, release: Path) -> bool:
+    ours = release / CATALOG
+    return ours.exists() and all(
+        filecmp.cmp(it, ours, shallow=False) for it in _analysts_files(folder)
+    )
+
+
 def _keep_analysts_work(home: Home, folder: Path, release: Path) -> None:
     """Someone may have created tables in the warehouse. That copy is theirs, so it is set aside."""
     if (folder / WAREHOUSE).is_symlink():
         return
-    theirs = [path for end in ("", ".wal") if (path := folder / f"{WAREHOUSE}{end}").exists()]
-    ours = release / CATALOG
-    if ours.exists() and all(filecmp.cmp(path, ours, shallow=False) for path in theirs):
+    theirs = _analysts_files(folder)
+    if _is_untouched(folder, release):
         # Deleting these first lets a clean-up that is killed midway be finished later.
         for path in theirs:
             path.unlink()
@@ -50,8 +60,12 @@ def _retire_releases(home: Home) -> list[Path]:
         for release in releases:
             if release in kept:
                 continue
-            if is_held(release) or any(_is_open(path) for path in release.glob("*.duckdb")):
+            if any(_is_open(path) for path in release.glob("*.duckdb")):
                 kept.append(release)
+            elif is_held(release):
+                kept.append(release)
+                if not _is_untouched(release, release):
+                    _keep_analysts_work(home, release, release)
             else:
                 _keep_analysts_work(home, release, release)
                 # It goes in one rename, so that no half-deleted release can be asked for or pinned.

@@ -19,6 +19,8 @@ export const PERIODS: Record<string, string> = {
   year: "1 year",
 };
 
+export const NOT_RECORDED = "No trips that record this match these filters.";
+
 export const metric: Setting = {
   name: "explore",
   label: "Metric",
@@ -124,6 +126,7 @@ export function explored(view: View, intervals: boolean): Query {
   const by = chosen(view, split);
   const months = chosen(view, earlier) ? pairedMonths(view) : undefined;
   const later = side(view, intervals, months);
+  if (!monthsIn(later.scope).length) throw new Absent(NOT_RECORDED);
   const columns = [`later.* exclude (${by})`];
   const joins = [];
   let key = `later.${by}`;

@@ -24,7 +24,15 @@ import {
 } from "../format";
 import { Absent, type Estimate, metricOf, serviceLabel, site } from "../site";
 import { openZonePage, type View } from "../view";
-import { command, earlier, explored, metric, PERIODS, split } from "./explore-question";
+import {
+  command,
+  earlier,
+  explored,
+  metric,
+  NOT_RECORDED,
+  PERIODS,
+  split,
+} from "./explore-question";
 
 type Figure = Estimate & {
   zone?: string;
@@ -35,7 +43,6 @@ type Figure = Estimate & {
 };
 
 const LISTED = 15;
-const NOT_RECORDED = "No trips that record this match these filters.";
 const GAPS: Record<string, number> = { date: 2, week: 8, month: 45, quarter: 120, year: 400 };
 
 const keyOf = (row: Figure, view: View) =>
