@@ -19,7 +19,7 @@ select
     nullif(hours_per_vehicle_day, 0) as hours_per_vehicle_day,
     nullif(hours_per_driver_day, 0) as hours_per_driver_day,
     nullif(minutes_per_trip, 0) as minutes_per_trip,
-    report.trips_per_day / nullif(report.vehicles_per_day, 0) as trips_per_vehicle_day
+    trips_per_day / nullif(vehicles_per_day, 0) as trips_per_vehicle_day
 from report
 where problem is null
 order by license_class, month

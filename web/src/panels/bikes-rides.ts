@@ -61,8 +61,8 @@ function choose(
   }
   const query = onBikes(view, (bikes) => simulated(bikes, `source = ${text(source)}`));
   // The label is a column too, so that it goes with every table and download.
-  const labelled = refine(query, `select ${text(`simulated: ${source}`)} as rides, * from answer`);
-  return withCaveat(labelled, LABELS[source] ?? "");
+  const sql = `select ${text(`simulated: ${source}`)} as rides, *\nfrom (\n  ${indent(query.sql)}\n)`;
+  return withCaveat({ ...query, sql }, LABELS[source] ?? "");
 }
 
 export const calibration = (view: View) =>
