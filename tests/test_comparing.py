@@ -1,6 +1,7 @@
 """Comparisons with an earlier period, rows that are not whole, and what Python is given."""
 
 import json
+import re
 import warnings
 from datetime import date, timedelta
 
@@ -16,6 +17,7 @@ from cityflow_assets.query.answers import answer
 from cityflow_assets.query.filters import read_filters
 from cityflow_assets.warehouse.metrics.catalogue import load_catalogue
 from cityflow_assets.warehouse.metrics.query import Question
+from cityflow_assets.warehouse.project import SHIPPED
 
 
 @pytest.fixture(scope="module")
@@ -224,3 +226,23 @@ def test_the_tlcs_report_is_a_mart(city):
     )
     assert [green[it] for it in figures] == pytest.approx([634, 609, 3.8, 0.77, 1746 / 363])
     assert report["minutes_per_trip"].min() > 0
+
+
+@pytest.mark.parametrize("years", [1, 12])
+def test_a_bike_winter_is_no_small_month_and_a_halved_summer_is(years):
+    season = [0.4, 0.4, 0.6, 0.9, 1.2, 1.4, 1.4, 1.45, 1.5, 1.3, 0.9, 0.55]
+    db = simulations.duckdb.connect()
+    db.execute(
+        f"""create table audit_rows as select 'citibike' as service,
+          (date '2013-06-01' + to_months(n::int))::date as source_month,
+          1e6 * {season}[month(source_month)] * if(source_month = '2013-09-01', 0.5, 1) as clean_rows
+        from range({12 * years}) as months (n);
+        create table days as select service, source_month, true as is_covered from audit_rows;
+        create table failures_rows as select service, source_month, '' as stage, '' as message
+        from audit_rows limit 0"""
+    )
+    sql = (SHIPPED / "models/marts/mart_source_freshness.sql").read_text()
+    names = iter(["audit_rows", "days", "failures_rows"])
+    mart = re.sub(r"\{\{.*?\}\}", lambda _: next(names), sql)
+    small = db.execute(f"select source_month from ({mart}) where volume_ratio < 0.6").fetchall()
+    assert small == [(date(2013, 9, 1),)]
